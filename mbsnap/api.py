@@ -129,8 +129,9 @@ def diff(client: Snapshot | StrPath, server: Snapshot | StrPath, **keywords: Any
     """Compare a client's snapshot with the server's, and report each value that differs.
 
     Each is a path, or what `load` returned. The keywords are options of `mbsnap diff`, such as
-    `tolerance` and `ignore`. `keys` maps a list's path to the member that pairs its items, as in
-    {"Squads": "Name"}. No mbsnap.toml is read unless you pass `config`.
+    `tolerance` (how far floats may differ) and `ignore` (paths to skip). `keys` maps a list's path
+    to the member that pairs its items, as in {"Squads": "Name"}. No mbsnap.toml is read unless you
+    pass `config`.
     """
     settings = _settings_beside([client, server], keywords)
     client = _opened(client, settings, lazy_from=LAZY_FROM)
@@ -146,11 +147,12 @@ def reconnect(
     players: str | None = None,
     **keywords: Any,
 ) -> Report:
-    """Report the tasks, entities and player state that were lost when a player reconnected.
+    """Report the units' orders, entities and player state that were lost when a player reconnected.
 
     `before` is from before the connection dropped, and `after` from right after the game rebuilt
     its state. Each is a path, or what `load` returned. `players` is the path of the player states
-    inside them, if there is doubt. The other keywords are as for `diff`.
+    inside them, if there is doubt. The other keywords are options for comparing, such as `ignore`,
+    as for `diff`.
     """
     settings = _settings_beside([before, after], keywords)
     before, after = _opened(before, settings), _opened(after, settings)
@@ -183,7 +185,8 @@ def triage(matches: Several, **keywords: Any) -> Report:
 
     `matches` is one path or glob, or several: folders or zips that each hold one match. The report
     lists the bugs in `summary["bugs"]`. A match that cannot be read is reported as an error, and
-    the rest go on. The keywords are as for `timeline`.
+    the rest go on. The keywords are options such as `schema`, `ignore` and `frames`, as for
+    `timeline`.
     """
     paths = as_texts(matches)
     if not paths:

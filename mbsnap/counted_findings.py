@@ -80,11 +80,11 @@ class CountedFindings:
 def _list_places(
     finding: Finding, group: Group, rows: Sequence[int], below: Sequence[Step]
 ) -> None:
-    """Note exact paths in a finding that sums up many faults, up to a hundred in all.
+    """Note exact paths in a finding (a report entry) that sums up many faults, up to a hundred.
 
     `rows` are the positions of the faulty values in `group`, the values at one wildcard path, and
-    `below` leads on from each to the fault. By these paths, a later run with --baseline can tell
-    that a known fault has moved to other values.
+    `below` leads on from each to the fault. By these paths, a later run that is checked against
+    this report (--baseline) can tell that a known fault has moved to other values.
     """
     places = finding.details.setdefault("places", [])
     room = _MOST_PLACES - len(places)

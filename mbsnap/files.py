@@ -100,9 +100,8 @@ def real_path(path: str) -> str:
 def same_bytes(one: str, other: str, limit: int) -> bool:
     """Return whether two files are equal and not empty. One that cannot be read equals nothing.
 
-    A file in a zip is read whole, and so cannot be read if it has more bytes than `limit`.
-
-    A timeline asks this to skip decoding a frame that is the same on client and server.
+    A search for desyncs asks this to skip decoding a frame that is the same on client and server. A
+    file in a zip is read whole, and so cannot be read if it has more bytes than `limit`.
     """
     try:
         if in_zip(one) or in_zip(other):
@@ -140,10 +139,10 @@ def refuse_overwrite(path: str) -> None:
 
 
 def refuse_read_only(path: str) -> None:
-    """Raise MbsnapError if a file is read-only, as Perforce leaves those not checked out.
+    """Raise MbsnapError if a file that is about to be replaced is read-only.
 
-    The system would let it be replaced: on POSIX a rename needs only a writable folder, and root
-    may write any file.
+    Perforce marks files so until they are checked out. The system would not stop the write: on
+    POSIX a rename needs only a writable folder, and root may write any file.
     """
     if not os.path.isfile(path):
         return

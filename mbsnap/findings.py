@@ -173,9 +173,9 @@ class Finding:
 
     @property
     def is_of_flag_bits(self) -> bool:
-        """Return whether this reports an integer of flags, and names the bits that differ.
+        """Return whether this reports an integer of flags that differs, and names the bits that do.
 
-        Triage weighs this when it picks the member in which a desync seems to begin.
+        That counts when mbsnap guesses in which of the differing members a desync began.
         """
         return "bits" in self.details
 
@@ -189,15 +189,16 @@ class Finding:
 
     @property
     def is_of_an_order(self) -> bool:
-        """Return whether this reports a list with the same items on both sides, in another order.
+        """Return whether this reports a list whose items client and server order differently.
 
-        Diagnoses and `calibrate` treat that apart from a changed value, as it may be harmless.
+        That may be harmless, so it is treated apart from a changed value, both in explaining a
+        desync and in choosing what a config should ignore.
         """
         return "displaced" in self.details.get("evidence", ())
 
     @property
     def has_evidence(self) -> bool:
-        """Return whether its details have `evidence`, the facts by which a baseline knows it.
+        """Return whether this report entry has `evidence`, facts by which a later run knows it.
 
         In a diff, that is a hash or a count in place of values that are too large to hold, so code
         that needs the real values asks first.
@@ -206,12 +207,11 @@ class Finding:
 
     @property
     def is_of_a_seed(self) -> bool:
-        """Return whether its member is named like a random stream's current seed.
+        """Return whether this reported difference is in a member named like a random seed.
 
-        `Seed` and `RandomSeed` are. `InitialSeed` is not, since no draw changes it.
-
-        A seed that differs shows that the two sides drew different random numbers, a prime clue to
-        a desync.
+        `Seed` and `RandomSeed` are. `InitialSeed` is not, since no draw changes it. A seed that
+        differs shows that client and server drew different random numbers, a prime clue to a
+        desync.
         """
         name = self.steps[-1].name.lower() if self.steps else ""
         return "seed" in name and "initial" not in name
@@ -219,8 +219,8 @@ class Finding:
     def cause_rank(self) -> CauseRank:
         """Return a sort key that puts first the difference likeliest to have caused a desync.
 
-        Reports list differences in this order: random seeds, things that are missing or have moved,
-        changed exact values, and last floats.
+        Reports list client-server differences in this order: random seeds, things that are missing
+        or have moved, changed exact values such as integers, and last floats.
         """
         if self.is_of_a_seed:
             return CauseRank.seed

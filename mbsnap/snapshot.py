@@ -28,7 +28,8 @@ class Snapshot:
     def file(self) -> str:
         """Return the name of the snapshot's file, as reports show it.
 
-        If two files have the same contents only one is read, and `stands_for` then names the other.
+        If two files have the same contents, only one is read. The snapshot for the unread file then
+        has that file's name in `stands_for`.
         """
         return self.stands_for or self.document.file
 
@@ -74,7 +75,8 @@ class Snapshot:
         if not (self.document.raw_values and self.schema.file):
             return self.document.raw_values
         raws = (group for group in self.root.group.walk() if isinstance(group.sample, Raw))
-        # As in the document's own count, what lies inside a byte array is left out.
+        # Each group holds alike values. As in the count made without a schema, values that are
+        # nested inside a byte array, and so have another source, are left out.
         return sum(len(group) for group in raws if group.sample.codec.source is self.source)
 
     def unread(self) -> list[Finding]:
@@ -94,6 +96,7 @@ class Snapshot:
         """
         if not self.raw_values:
             return []
+        # A large file may have been read only in part, and may then hold more.
         bound = "" if self.document.is_checked else "at least "
         values = plural(self.raw_values, "value")
         return [f"{bound}{values} could not be decoded, and stayed raw bytes"]

@@ -27,6 +27,7 @@ def compare_snapshots(client: Snapshot, server: Snapshot, comparison: Comparison
     comparer = Comparer(client, server, comparison)
     compare_payloads(comparer)
     result = conclude(comparer, "diff")
+    # Some references name no known entity, perhaps because --handle leaves out a list of them.
     if result.dangling_handles:
         from mbsnap.entities.unnamed_handles import unnamed_handles  # rarely needed
 

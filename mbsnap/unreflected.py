@@ -42,7 +42,7 @@ def _listed(names: Sequence[str], most: int) -> str:
 
 
 def _types_in(snapshot: Snapshot) -> set[Type]:
-    """Return the schema's types for the snapshot's values, to find which have unsaved members.
+    """Return the schema's types for a snapshot's values, to warn of C++ members that go unsaved.
 
     A large file that has not been read in full is not decoded just for this. The answer is then
     every type that can lie inside its top-level type, or inside a type whose path (/Game.Health)

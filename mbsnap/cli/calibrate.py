@@ -40,6 +40,8 @@ def calibrate(
     from mbsnap.commands.calibrate import learning
     from mbsnap.commands.calibrate.calibration import OutOfSync
 
+    # A match without desyncs still differs in state such as animation. This makes an mbsnap.toml
+    # that ignores such state. `flags` has the options for reading and comparing.
     client, server = only_match(client), only_match(server)
     both_exist = all(is_folder(peer) or os.path.exists(peer) for peer in (client, server))
     if both_exist and is_folder(client) != is_folder(server):
@@ -56,10 +58,11 @@ def calibrate(
 
 
 def _config_to_write(flags: Flags) -> tuple[str, Settings]:
-    """Return the config file that `calibrate --write` adds to or creates, and the settings.
+    """Return the mbsnap.toml that `calibrate --write` is to write, and the run's settings.
 
-    `flags` are the options that the user typed. Raise an error if one would replace a setting that
-    the config has, so that this is known before the slow work.
+    That command adds a healthy match's harmless differences to the file, or creates it. `flags` are
+    the options that the user typed. Raise an error if one would replace a setting that the config
+    has, so that this is known before the slow work.
     """
     from mbsnap.commands.calibrate.config_text import refuse_changed_settings
 
@@ -75,7 +78,7 @@ def _config_to_write(flags: Flags) -> tuple[str, Settings]:
 
 
 def _config_text(file: str | None) -> Decoded:
-    """Return an mbsnap.toml's text with its encoding, which calibrate keeps when it adds to it.
+    """Return an mbsnap.toml's text with its encoding, so that it can be added to and saved alike.
 
     None stands for a config that does not exist yet, whose text is empty.
     """
@@ -108,10 +111,11 @@ def _put_config(calibration: "Calibration", settings: Settings, target: str | No
 
 
 def _warn_of_work_left(calibration: "Calibration", settings: Settings) -> bool:
-    """Print what the user must still do after `calibrate`, and return whether any line is in doubt.
+    """Print what is left to do about the generated config, and return whether a line is in doubt.
 
-    `calibration` has what differed in a healthy match. A difference that looks like a real desync
-    gets only a commented-out config line, for the user to judge, and the command then exits with 1.
+    `calibration` has what differed in a healthy match, for the config to ignore. A difference that
+    looks like a real desync gets only a commented-out line, for the user to judge. The result is
+    then True, and the command exits with 1.
     """
     from mbsnap.commands.calibrate.proposals import FLUSH_ADVICE, needs_flushes, proposals
 
@@ -124,9 +128,10 @@ def _warn_of_work_left(calibration: "Calibration", settings: Settings) -> bool:
 
 
 def _say_why(stop: "OutOfSync") -> None:
-    """Print why `calibrate` gave up: the match that should be healthy has a real desync.
+    """Print that the match which the user gave as healthy has a real desync.
 
-    `stop` is the exception with its frame and its differences, of which the first few are shown.
+    The `calibrate` command then gives up on learning which differences are harmless. `stop` is the
+    exception with the desync's frame and differences, of which the first few are shown.
     """
     where = "" if stop.frame is None else f" at frame {stop.frame}"
     count = plural(len(stop.faults), "difference")

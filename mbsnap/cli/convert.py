@@ -54,6 +54,7 @@ def convert(
     elif (target.is_binary or like) and is_terminal(sys.stdout):
         what = "the output may be" if like else f"{target.label} is"
         raise BadParameter(f"{what} binary; give -o FILE")
+    # `flags` has the options for reading the file, such as --schema.
     file, settings = only_match(file), flags.settings()
     if out:
         refuse_other_inputs({file: out}, settings_files(settings))

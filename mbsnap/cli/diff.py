@@ -36,6 +36,8 @@ def diff(
     from mbsnap.commands.diff import diff_files, diff_folders, diff_peers
     from mbsnap.inputs.batch import attempt
 
+    # A task is an order given to units. `flags` has the options for reading and comparing, `output`
+    # says which reports to write, and `jobs` is the most processes to use.
     clients, server = _clients_and_server(paths)
     settings = flags.settings()
     sift = sifter(output, settings)
@@ -71,8 +73,8 @@ def _clients_and_server(paths: list[str]) -> tuple[list[str], str]:
 def _client_files(clients: list[str], server: str, exclude: Sequence[str]) -> list[str]:
     """Return the files to diff against `server`, from the clients' paths and globs, each once.
 
-    What globs match leaves out the files that `exclude` matches, and the server's own, so that
-    `diff "*.bin" server.bin` does not compare the server with itself.
+    A glob does not bring in files that `exclude` matches, nor the server's own, so that `diff
+    "*.bin" server.bin` does not compare the server with itself.
     """
     if any(is_batch([client]) for client in clients):
         files = [source.file for source in expand(clients, exclude)]

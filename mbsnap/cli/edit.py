@@ -59,11 +59,13 @@ def edit(
         removals=[Pattern(path) for path in remove or ()],
         keeps=[Pattern(path) for path in keep or ()],
     )
+    # `flags` has the options for reading the file, and `output` says which reports to write.
     source, settings = only_match(file), flags.settings()
     writes = list(backup_names(source)) if backup else []
     if out:
         refuse_other_inputs({source: out}, settings_files(settings, output.baseline))
         writes.append(out)
+    # `force` lets -o replace a file, and `backup` keeps the old one as FILE.bak.
     to = Destination(output=out, in_place=in_place, force=force, backup=backup)
     work = partial(attempt, "edit", edit_file, source, request, to, settings)
     deliver(work, output, sifter(output, settings), paths=[file], writes=writes)

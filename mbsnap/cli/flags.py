@@ -128,7 +128,10 @@ def _set_signature(function: CommandFunction, parameters: list[inspect.Parameter
 
 
 def _was_given(option: Option, context: typer.Context) -> bool:
-    """Return whether the user typed an option's flag. Then even its default beats the config."""
+    """Return whether the user typed an option's flag, which typer's `context` has recorded.
+
+    Only a typed flag overrides mbsnap.toml, and it does so even if its value is the default.
+    """
     source = context.get_parameter_source(option.attribute)
     return source is not None and source.name == "COMMANDLINE"
 

@@ -40,7 +40,9 @@ def inspect(
     from mbsnap.commands.inspect import Question, inspect_file
     from mbsnap.inputs.batch import attempt
 
+    # `flags` has the options that commands share, and `output` says which reports to write.
     source, settings = only_match(file), flags.settings()
+    # A task is an order, such as move or chase, and an agent is a unit that has one.
     question = Question(task=task, agent=agent, paths=path or (), sizes=sizes)
     only_text = output.formats == ["text"]
     work = partial(attempt, "inspect", inspect_file, source, question, settings, only_text)

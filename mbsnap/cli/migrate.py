@@ -52,6 +52,8 @@ def migrate(
         raise BadParameter("--backup goes with --in-place")
     if out in ("-", ""):
         raise BadParameter("-o names a file or folder; standard output carries the report")
+    # `flags` has the schema to update to, with any renames, moves and drops. `output` says which
+    # reports to write, and `jobs` is the most processes to use.
     settings = flags.settings()
     named_outputs = [out] if out else []
     inputs = expand(paths, settings.exclude, [*output.own_files(), *named_outputs])
@@ -64,7 +66,8 @@ def migrate(
     destination = partial(Destination, in_place=in_place, force=force, backup=backup, check=check)
     files = [(source.file, destination(output=targets.get(source.file))) for source in inputs]
     work = partial(run_each, WriteResult("migrate"), migrate_file, files, settings, jobs, progress)
-    # A file that had to be left alone is a failure, whatever excuses its faults.
+    # A file that had to be left alone is a failure, so the user's settings may not hide the faults
+    # of the `kept` rules, which cause that.
     sift = sifter(output, settings, kept=STRANDED if check else BLOCKING)
     deliver(work, output, sift, paths=[*paths, *named_outputs], writes=writes)
 

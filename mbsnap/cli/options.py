@@ -52,7 +52,8 @@ class Output:
     def __post_init__(self) -> None:
         """Parse each --report FORMAT=FILE into `report_files`, and expand a glob in --baseline.
 
-        A mistake in either thus raises an error before the command does any work.
+        That option names an earlier report, whose faults are accepted. A mistake in either option
+        thus raises an error before the command does any work.
         """
         self.report_files = [_report_file(text) for text in self.report or ()]
         if self.baseline:
@@ -67,7 +68,7 @@ class Output:
         return [self.format, *(report.format for report in self.report_files)]
 
     def own_files(self) -> list[str]:
-        """Return the files that --report and --baseline name.
+        """Return the paths of the reports to write, and of the accepted earlier one (--baseline).
 
         Commands leave them out when they search a folder, so that no report is taken for a
         snapshot.

@@ -64,8 +64,9 @@ def deliver(
 
     Every command that reports ends here. `output` has the report flags, and `sift` removes the
     faults that the user has excused. First refuse any report that would replace one of the `paths`
-    that the user named, or a file that the work `writes`. `renews_baseline` says that the JSON
-    report holds all that the --baseline file does, and so may replace it.
+    that the user named, a file that the work `writes`, or the baseline (an earlier, accepted
+    report). `renews_baseline` says that the JSON report holds all that the baseline does, and so
+    may replace it.
     """
     settings = sift.settings
     reports = [report.file for report in output.report_files]
@@ -119,9 +120,9 @@ def _as_utf8(report: str) -> bytes:
 
 
 def _without_reasons(result: Result) -> Result:
-    """Return a copy of a command's result that does not say why each unreadable file is so.
+    """Return a copy of a command's result without the reasons why files could not be read.
 
-    Standard error has said that already, and a log that holds both streams would show it twice.
+    Standard error has given those already, and a log that holds both streams would show them twice.
     """
     findings = [
         replace(found, message="the reason is on standard error")
@@ -133,7 +134,11 @@ def _without_reasons(result: Result) -> Result:
 
 
 def _exit_code(result: Result) -> int:
-    """Return 2 if a file was unreadable, or else 1 if a finding fails the run, or else 0."""
+    """Return the process's exit code for a command's result, by which scripts and CI judge the run.
+
+    It is 2 if a file was unreadable, or else 1 if a reported fault is as severe as the user's
+    --fail-on, or else 0.
+    """
     if result.unreadable:
         return 2
     return 1 if any(found.severity in result.failing for found in result.findings) else 0

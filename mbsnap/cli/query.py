@@ -62,6 +62,7 @@ def query(
         raise BadParameter("give the SQL, and then the files")
     if out is not None and (tables or not out.lower().endswith(".parquet")):
         raise BadParameter("it takes a query's rows, and must end in .parquet", param_hint="-o")
+    # `flags` has the options that commands share, such as those for reading the files.
     settings = flags.settings(frame_pattern=None) if tables else flags.settings()
     inputs = [source.file for source in expand(paths, settings.exclude, [out] if out else [])]
     if out:

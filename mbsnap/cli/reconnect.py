@@ -33,14 +33,16 @@ def reconnect(
     from mbsnap.commands.reconnect import reconnect_files
     from mbsnap.inputs.batch import attempt
 
+    # A player who drops out and rejoins may lose tasks (orders to units) and other state. `flags`
+    # has the options for reading and comparing, and `output` says which reports to write.
     old, new = only_match(before), only_match(after)
     settings = flags.settings()
 
     def work() -> Result:
-        """Return what a reconnect lost between the snapshot files `old` and `new`.
+        """Return what a rejoining player lost between the snapshot files `old` and `new`.
 
-        It is a function so that `deliver` can check the report's paths first. An error that names
-        no file is reported against the later one.
+        It is a function so that the report's paths can be checked before it runs. `attempt` turns
+        an error into a result, which blames `new` if the error names no file.
         """
         return attempt("reconnect", lambda file: reconnect_files(old, file, settings, players), new)
 

@@ -50,6 +50,8 @@ def generate(
     mbsnap schema generate Source -o game.schema.json --check
     """
     settings = flags.settings(encoding=encoding)
+    # The schema gives other commands the game's types. `encoding` is that of the C++ files, `flags`
+    # picks the config, and `output` says which reports to write.
     recipe = Recipe(sources=sources, root=root, encoding=encoding)
     if out:
         _refuse_to_overwrite_inputs(out, settings.limits_file)
@@ -107,5 +109,7 @@ def diff(
     mbsnap schema diff v1/Source v2/Source --redirects DefaultEngine.ini
     """
     settings = flags.settings(encoding=encoding)
+    # The renames and moves in `flags` count as applied. `encoding` is that of the source files, and
+    # `output` says which reports to write.
     work = partial(diff_schemas, old, new, settings)
     deliver(work, output, sifter(output, settings), paths=[old, new])

@@ -39,6 +39,8 @@ def timeline(
     """
     from mbsnap.commands.timeline import follow_match, open_match
 
+    # The peers are compared frame by frame. `flags` has the options for reading and comparing,
+    # `output` says which reports to write, and `jobs` is the most processes to use.
     settings = flags.settings()
     scope, sift = Scope.of(settings), sifter(output, settings)
     match = open_match(_expanded(peers), scope, settings)
@@ -50,10 +52,10 @@ def timeline(
 
 
 def _expanded(peers: list[str]) -> list[str]:
-    """Return `timeline`'s arguments, the clients' paths and the server's, with globs expanded.
+    """Return the user's paths for a match, clients first and server last, with globs expanded.
 
-    In `Dumps/* Dumps/Server` the glob matches the server too, so it is taken out of the clients. It
-    stays if there is no other client.
+    Windows shells leave globs to the program. In `Dumps/* Dumps/Server` the glob matches the server
+    too, so it is taken out of the clients. It stays if there is no other client.
     """
     *clients, server = matches(peers)
     others = [client for client in clients if real_path(client) != real_path(server)]

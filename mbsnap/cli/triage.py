@@ -33,6 +33,8 @@ def triage(
     from mbsnap.commands.triage import find_bugs
     from mbsnap.settings.baseline import known_bugs
 
+    # `flags` has the options that commands share, and `output` says which reports to write. Its
+    # baseline is an earlier report, whose bugs are accepted. `jobs` is the most processes to use.
     settings = flags.settings()
     work = partial(
         find_bugs,

@@ -30,6 +30,8 @@ def validate(
     from mbsnap.commands.validate import validate_file
     from mbsnap.inputs.batch import run_each
 
+    # Each snapshot is checked alone. `flags` has the options for reading, `output` says which
+    # reports to write, and `jobs` is the most processes to use.
     settings = flags.settings()
     files = [(source.file,) for source in expand(paths, settings.exclude, output.own_files())]
     work = partial(run_each, Result("validate"), validate_file, files, settings, jobs, progress)

@@ -11,10 +11,10 @@ from mbsnap.values.canonical import as_strict_json, plain
 
 
 def plain_values(file: str, settings: Settings, warn: Callable[[str], None]) -> object:
-    """Return a file's snapshot as dicts, lists and scalars, for `convert` to write out.
+    """Return a file's snapshot as dicts, lists and scalars, to be written as JSON or MessagePack.
 
-    `warn` is called with a message for each thing that they lack, such as unread data or exact
-    floats.
+    `warn` is called with a message for each thing that the result lacks, such as a part of the file
+    that was not read, or digits that the file had rounded off.
     """
     snapshot = open_snapshot(file, settings)
     for unread in snapshot.unread():

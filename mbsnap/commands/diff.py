@@ -25,7 +25,7 @@ from mbsnap.snapshot_diff import compare_snapshots
 def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> DiffResult:
     """Return what `diff` reports for two loaded snapshots: each difference, and the likely causes.
 
-    The result also keeps both snapshots, for the HTML page to draw.
+    The result also keeps both snapshots in `drawn`, for an HTML report to show.
     """
     result = diagnosed(compare_snapshots(client, server, settings.comparison))
     result.drawn = {"": lambda: [client, server]}
@@ -125,7 +125,8 @@ def _open_lazily(file: str, settings: Settings) -> Snapshot:
 def _is_pipe(file: str) -> bool:
     """Return whether a path is standard input (-), a pipe or a device, which can be read only once.
 
-    The diff must keep such a snapshot for the HTML page, where it would read a plain file again.
+    The diff must keep such a snapshot in memory for its HTML report, where it would read a plain
+    file again.
     """
     return file == STDIN or (os.path.exists(file) and not os.path.isfile(file))
 

@@ -103,8 +103,8 @@ def _refuse_new_faults(before: Snapshot, after: Snapshot, blamed: str) -> None:
 def _identity(fault: Finding) -> tuple[str, str, str]:
     """Return a key to recognize a schema violation by after an edit: rule, wildcard path and value.
 
-    An edit is refused only for new violations. Positions are left out, since removing a list's item
-    moves the old ones.
+    An edit is refused only for new violations. List positions are left out, since removing an item
+    shifts those of the violations after it.
     """
     return fault.rule, fault.member, repr(fault.details.get("found"))
 

@@ -47,7 +47,7 @@ class Question(NamedTuple):
 
     @property
     def picks_places(self) -> bool:
-        """Return whether the user asked for certain values, with --task, --agent or --path.
+        """Return whether the user asked to see an order (--task), a unit (--agent) or a --path.
 
         If not, `inspect` gives an overview of the file as a whole.
         """
@@ -57,10 +57,11 @@ class Question(NamedTuple):
 def inspect_file(file: str, question: Question, settings: Settings, only_text: bool) -> Result:
     """Return what `mbsnap inspect` shows of a file: a snapshot, or a recording of a whole match.
 
-    `question` has what the user asked for, such as --task or --path. `only_text` says that just the
-    text report is wanted, so a large file need not be read in full. The other formats give the
-    number of undecoded values, for which it must.
+    `question` has what the user asked for, such as --path or --sizes. `only_text` says that just
+    the text report is wanted, so a large file need not be read in full. Other formats state how
+    many values cannot be decoded, which takes a full read.
     """
+    # A recording gets an overview, unless the user asks for values or sizes.
     if is_recording(file) and not (question.picks_places or question.sizes):
         from mbsnap.recordings.overview import overview
         from mbsnap.recordings.recording import Recording
@@ -76,13 +77,15 @@ def inspect_snapshot(
 ) -> InspectResult:
     """Return what `inspect` shows of a loaded snapshot: counts, faults, tables and trees of values.
 
-    `question` has what the user asked for, such as --task. Tables and trees are stored as
-    functions, so that a report pays only for what it shows. `comparison` says where entities keep
-    their handles, so that a reference to one can be shown by name.
+    `question` has any values that the user asked for, as with --path. Otherwise it is an overview
+    of the entities and tasks (orders to units). Tables and trees are stored as functions, so that a
+    report pays only for what it shows. `comparison` says where entities keep their handles, the
+    numbers by which others refer to them, so that a reference can be shown by name.
     """
     battle = Battle(snapshot)
     result = _counted(battle, question)
     entity_lists = () if question.picks_places else find_entities(snapshot)
+    # A world is a list of entities that have fragments, which are their data structs.
     worlds = [entities for entities in entity_lists if entities.fragment_lists]
     if worlds:
         result.entities = sum(len(world.items) for world in worlds)
@@ -108,10 +111,11 @@ def inspect_snapshot(
 
 
 def _counted(battle: Battle, question: Question) -> InspectResult:
-    """Return the result that every inspection starts from: faults, remarks and counts.
+    """Return the result that `inspect` starts from for any snapshot: faults, remarks and counts.
 
-    `battle` is the snapshot seen as MassBattle's tasks and their agents, which are what is counted.
-    `question` has the user's options, such as --sizes. The caller adds the values to show.
+    `battle` is the snapshot with its tasks (orders, such as move or chase) and their agents (the
+    units that have them), which are what is counted. `question` has the user's options, such as
+    --sizes. The caller adds the values to show.
     """
     snapshot, findings = battle.snapshot, rules.validate(battle)
     has_known_layout = snapshot.task_lists or snapshot.schema.root
@@ -128,6 +132,7 @@ def _counted(battle: Battle, question: Question) -> InspectResult:
         is_old=lacks_members if has_known_layout else None,
         tasks=battle.tasks.count,
         agents=battle.starts[-1],
+        # A shell is a task whose units were merged into another task.
         shells=sum(map(bool, battle.of_tasks("bMergedShell"))),
         is_drilled=question.picks_places,
         size_table=partial(member_sizes, snapshot) if question.sizes else None,
@@ -135,11 +140,12 @@ def _counted(battle: Battle, question: Question) -> InspectResult:
 
 
 def _namer(snapshot: Snapshot, comparison: Comparison, result: Result) -> Namer:
-    """Return a function that gives the entity which a handle refers to, and None for other values.
+    """Return a function that gives the entity which a value refers to, or None if it is no handle.
 
-    `inspect` uses it to show more than a handle's bare numbers. `comparison` has the user's
-    `handle` option, which says where entities keep theirs. If the config's does not fit this file,
-    the function always gives None, and `result` gets a remark that says why.
+    A handle is an entity's index and serial number, and `inspect` shows the entity in its place.
+    `comparison.handles` has the user's paths to each entity's own handle. If those come from the
+    config and do not fit this file, the function always gives None, and `result` gets a remark that
+    says why.
     """
     if not comparison.handles:
         return lambda value: None
@@ -161,8 +167,9 @@ def _namer(snapshot: Snapshot, comparison: Comparison, result: Result) -> Namer:
 def _picked_places(battle: Battle, question: Question) -> list[Place]:
     """Return the values, each with its path, that the user's --task, --agent and --path ask to see.
 
-    `question` has those options, and `battle` is the snapshot with its tasks and agents. Paths
-    start from the task or agent, if there is one. Raise NotFound if an option matches nothing.
+    `question` has those options. `battle` is the snapshot with its tasks (orders to units) and
+    agents (those units). Paths start from the chosen task or agent, if there is one. Raise NotFound
+    if an option matches nothing.
     """
     if question.agent is not None:
         places = _agent_places(battle, question.agent, question.task)
@@ -180,10 +187,10 @@ def _picked_places(battle: Battle, question: Question) -> list[Place]:
 
 
 def _task_positions(battle: Battle, task: int) -> list[int]:
-    """Return the positions in the snapshot's task list of the tasks whose MyTaskID is `task`.
+    """Return the positions of the tasks (orders to units) whose id, MyTaskID, is `task`.
 
-    This serves `inspect --task`; `battle` holds the snapshot's tasks. If none has that id, raise a
-    NotFound that lists some ids which the file has.
+    `inspect --task` shows those. `battle` holds the snapshot's list of tasks. If none has that id,
+    raise a NotFound that lists some ids which the file has.
     """
     task_ids = battle.of_tasks("MyTaskID")
     positions = [position for position, task_id in enumerate(task_ids) if task_id == task]
@@ -196,11 +203,12 @@ def _task_positions(battle: Battle, task: int) -> list[int]:
 
 
 def _agent_places(battle: Battle, agent: int, task: int | None) -> list[Place]:
-    """Return what `inspect --agent` shows: the agents and entities whose UniqueID is `agent`.
+    """Return what `inspect --agent` shows: the snapshot's records of the unit whose id is `agent`.
 
-    An agent is a task's record of a unit that it tracks, and `battle` holds the snapshot's tasks.
-    With a `task`, which is a MyTaskID, that task must track the agent. Raise NotFound if there are
-    none.
+    Those are its entity, and its progress in each task (an order, such as move or chase) that it
+    has. `battle` holds the snapshot's tasks. With `task`, a task's id, the unit must be part of
+    that task, and other tasks are left out. Each record comes with its path. Raise NotFound if
+    there is none.
     """
     holders = None if task is None else _task_positions(battle, task)
     agents = zip(battle.of_agents("UniqueID"), battle.holders, strict=True)
@@ -223,7 +231,8 @@ def _agent_places(battle: Battle, agent: int, task: int | None) -> list[Place]:
 def _findings_within(places: list[Place], findings: list[Finding]) -> list[Finding]:
     """Return the findings (reported faults) that lie in or below the values in `places`.
 
-    Those are the values that `inspect` shows, so a user who asks for one task sees only its faults.
+    Those are the values that `inspect` shows, each with its path. So a user who asks to see one
+    unit gets only its faults.
     """
     if not findings:
         return []  # which saves making each place's path
@@ -236,10 +245,11 @@ def _findings_within(places: list[Place], findings: list[Finding]) -> list[Findi
 
 
 def _table_of_values(places: list[Place], name_entity: Namer) -> Table:
-    """Return the values that `inspect` has picked as plain data for a report, a dict for each.
+    """Return the values that `inspect` was asked for as plain data for a report, a dict each.
 
-    Each has "path" and "value". If the value is a handle, `name_entity` gives the entity that it
-    refers to, whose id is added as "entity" (None if it refers to none).
+    Each has the "path" and "value" of one of the `places`. If the value is a reference to an
+    entity, `name_entity` looks that up, and its id is added as "entity" (None if there is no such
+    entity).
     """
     rows: Table = []
     for place in places:
@@ -252,10 +262,11 @@ def _table_of_values(places: list[Place], name_entity: Namer) -> Table:
 
 
 def _envelope(snapshot: Snapshot, lines: int, name_entity: Namer) -> list[Outline]:
-    """Return a tree of all that a snapshot holds besides its first task list, for `inspect`.
+    """Return a tree of all that a snapshot holds besides its first list of tasks, for `inspect`.
 
-    Tasks get a table of their own. The list has that one tree, of about `lines` lines, or is empty
-    if there is nothing else. `name_entity` gives the entity that a handle refers to.
+    Tasks, the orders given to units, get a table of their own. The result has that one tree, of
+    about `lines` lines, or is empty if there is nothing else. `name_entity` looks up the entity
+    that a value refers to, so that it can be shown by name.
     """
     rest = Batch.of([without(snapshot.root, snapshot.task_lists[:1])])
     place = Place(Group.root(rest, snapshot.type, snapshot.schema))
@@ -265,8 +276,8 @@ def _envelope(snapshot: Snapshot, lines: int, name_entity: Namer) -> list[Outlin
 def _outlines(places: list[Place], name_entity: Namer) -> Iterator[Outline]:
     """Yield a tree for `inspect` to print for each of the values in `places`, titled with its path.
 
-    After the first 50, one line counts the rest. `name_entity` gives the entity that a handle
-    refers to, which is shown beside it.
+    After the first 50, one line counts the rest. `name_entity` looks up the entity that a value
+    refers to, so that a reference can be shown by name.
     """
     for place in places[:_MOST_OUTLINES]:
         yield _outline(place, printed(place.path) or "(root)", _OVERVIEW_LINES, name_entity)
@@ -277,15 +288,15 @@ def _outlines(places: list[Place], name_entity: Namer) -> Iterator[Outline]:
 def _outline(place: Place, title: str, lines: int, name_entity: Namer) -> Outline:
     """Return one value of a snapshot as a tree of about `lines` lines under `title`, for `inspect`.
 
-    `place` is the value with its type. `name_entity` gives the entity that a handle refers to,
-    which is shown in place of the handle's members.
+    `place` is the value with its type. A handle, a pair of numbers that refers to an entity, is
+    shown as that entity's name, which `name_entity` looks up.
     """
 
     def target(value: Value) -> str:
-        """Return the name of the entity that a handle refers to, for `inspect` to print.
+        """Return the name of the entity that `value` refers to, for `inspect` to print instead.
 
-        A handle that refers to none gives words that say so, and a value that is no handle gives
-        "".
+        That is for a handle, an entity's index and serial number. One that matches no entity gives
+        "no entity", and any other value gives "".
         """
         entity = name_entity(value)
         if not entity:

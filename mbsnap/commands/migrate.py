@@ -111,7 +111,7 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
     findings = _rearrange(draft)
     if findings:
         gc.collect(0)  # the file as it was
-    # Moves and drops are work enough for a file whose types are unknown.
+    # A file whose types are unknown is refused, unless there is a --move or --drop to apply.
     if draft.snapshot.task_lists or settings.schema.root or not (settings.moves or settings.drops):
         require_checkable(draft.snapshot)
     faults = check_structure(draft.snapshot)
@@ -125,6 +125,7 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
     if not is_changed:
         findings = [found for found in findings if found.rule not in _CHANGES]
     target = to.target(file, is_changed)
+    # --check writes nothing, and turns each change into an error.
     if to.check:
         findings = [_as_needed(found) if found.rule in _CHANGES else found for found in findings]
     elif is_changed:
@@ -138,10 +139,10 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
 
 
 def _rearrange(draft: _Draft) -> list[Finding]:
-    """Apply the user's renames, --move and --drop to `draft`, a file being migrated in memory.
+    """Rename, move and remove members in `draft`, an old snapshot that is being updated in memory.
 
-    Return the report's entries on what changed. It stops at the first conflict, which is among
-    them, and for which the file is then left alone.
+    The user's --redirects, --move and --drop say which. Return the report's entries on what
+    changed. It stops at the first conflict and reports that too, and the file is then left alone.
     """
     findings: list[Finding] = []
     for stage in _stages(draft.settings):
@@ -159,10 +160,11 @@ def _rearrange(draft: _Draft) -> list[Finding]:
 
 
 def _stages(settings: Settings) -> Iterator[_Stage]:
-    """Yield a migration's first steps in order: the user's renames, each --move, then --drop.
+    """Yield the first steps in updating an old snapshot: renaming, moving and removing members.
 
-    Each has a function that plans its edits, and the paths that it looks at. The file is validated
-    only after them. Retyping comes later still, where it cannot fail on a member that is dropped.
+    The user's --redirects, each --move, and --drop give one step each, with a function that plans
+    its edits and the paths that it looks at. The file is validated only after them. Changes of type
+    come later still, where they cannot fail on a member that is removed.
     """
     if settings.redirects:
         yield _Stage(partial(plan_redirects, settings=settings), patterns=())
@@ -178,8 +180,9 @@ def _stages(settings: Settings) -> Iterator[_Stage]:
 def _plan_move(
     snapshot: Snapshot, move: Move, later: Sequence[Move]
 ) -> tuple[Edits, list[Finding]]:
-    """Return the edits for one --move FROM=TO in a snapshot, and the report's entries on them.
+    """Return the edits that move an old snapshot's values to a new path, with report entries.
 
+    `move` is one --move FROM=TO, for a member that now lies elsewhere in the game's structs.
     Nothing is changed yet. `later` are the moves that `migrate` will make after this one.
     """
     from mbsnap.migration.move import plan_move
@@ -188,16 +191,17 @@ def _plan_move(
 
 
 def _plan(stage: _Stage, draft: _Draft) -> tuple[Edits, list[Finding]]:
-    """Return the edits and report entries of a migration's `stage`: renames, a move or drops.
+    """Return the edits and report entries for one `stage` in updating an old snapshot.
 
-    `draft` is the file in memory, with earlier edits that may still be pending. If the two sets
-    could affect each other, the pending ones are applied first. Otherwise they can share one pass
-    over the file, which saves time.
+    A stage renames, moves or removes members. `draft` is the file in memory, with earlier stages'
+    edits that may still be pending. If those and the new edits could affect each other, the pending
+    ones are applied first. Otherwise they can share one pass over the file, which saves time.
     """
     if not draft.pending:
         return stage.plan(draft.snapshot)
     if _are_apart(draft.pending, stage.patterns):
         edits, findings = stage.plan(draft.snapshot)
+        # A struct or list that is copied as it stands would miss the pending edits inside it.
         changes_only_members = edits.changed_names() is not None
         if changes_only_members and not edits.takes_containers():
             return edits, findings

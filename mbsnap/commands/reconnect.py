@@ -20,9 +20,10 @@ def reconnect_files(before: str, after: str, settings: Settings, players: str | 
 def reconnect_snapshots(
     before: Snapshot, after: Snapshot, settings: Settings, players: str | None
 ) -> Result:
-    """Report the tasks, entities and player state that a reconnect lost between two snapshots.
+    """Report the units' orders, entities and player state that were lost when a player rejoined.
 
-    The command and the Python API both end here. `players` is the path of the player states inside
-    the snapshots, or None to search for them.
+    `before` is from before the connection dropped, and `after` from just after the game rebuilt its
+    state. The command and the Python API both end here. `players` is the path of the player states
+    inside the snapshots, or None to search for them.
     """
     return reconnect(before, after, settings.comparison, players)

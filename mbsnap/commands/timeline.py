@@ -30,20 +30,20 @@ class WholeMatch:
 
     @property
     def logs(self) -> list[str]:
-        """Return the paths of the match's checksum logs, which have a hash for each frame.
+        """Return the paths of the match's checksum logs, the text files with a hash for each frame.
 
-        `timeline` counts them among its inputs, so that no --report overwrites one.
+        The command counts them among its inputs, so that no report is written over one.
         """
         return [file for match in (self.main, *self.others) for file in match.logs]
 
 
 def open_match(paths: Sequence[str], scope: Scope, settings: Settings) -> WholeMatch:
-    """Find the clients and the server of the match at `paths`, and pair their frames for a scan.
+    """Find the clients and server of the match at `paths`, and pair their frames for comparing.
 
-    `scope` has the user's --frames, --shift and --server. If no server can be told, one client
-    stands in for it. A match may have recordings, snapshots and logs. Raise MbsnapError if the main
-    kind cannot be paired, or if the paths hold several matches; a further kind that fails is only
-    reported.
+    `scope` has the user's range of frames, offset between frame numbers, and name for the server.
+    If no server can be told, one client stands in for it, as the `reference`. A match may have
+    recordings, snapshots and logs. Raise MbsnapError if the main kind cannot be paired, or if the
+    paths hold several matches; a further kind that fails is only reported.
     """
     try:
         lineup = find_peers(paths, scope.server, settings)
@@ -77,15 +77,17 @@ def follow_match(
     progress: Progress = quietly,
     makes_page: bool = False,
 ) -> TimelineResult:
-    """Return where each client of an opened match differs from the server, and why, for `timeline`.
+    """Return in which frames each client differs from the server, and why: the `timeline` command.
 
-    `scope` says which frames and values to look at, and `sift` has the settings and removes excused
-    faults. `jobs` is the most processes to use, and `progress` may show a bar. With `makes_page`,
-    the result also keeps what an HTML page shows of each frame.
+    `whole` has the match's files, paired by frame. `scope` says which frames and values to look at,
+    and `sift` has the settings and removes the faults that the user has excused. `jobs` is the most
+    processes to use, and `progress` may show a bar. With `makes_page`, the result also keeps what
+    an HTML report shows of each frame.
     """
     result = scan_whole_match(
         whole, scope, sift, jobs=jobs, progress=progress, makes_page=makes_page
     )
+    # If no frame had to be decoded, the report's remarks begin by saying so.
     if result.caveat_of_no_decoding:
         result.caveats = [result.caveat_of_no_decoding, *(result.caveats or ())]
     return result
@@ -102,13 +104,16 @@ def scan_whole_match(
 ) -> TimelineResult:
     """Search each kind of file that a match has, such as snapshots and logs, for desyncs.
 
-    Return one joined result, for `timeline` or `triage`. `scope` says which frames and values to
-    look at, and `sift` has the settings and removes excused faults. `jobs` is the most processes to
-    use, `progress` may show a bar, and `makes_page` keeps what an HTML page would show.
+    Return one joined result. `whole` has the clients' and the server's files, as a `main` kind and
+    `others`. `scope` says which frames and values to look at, and `sift` has the settings and
+    removes the faults that the user has excused. `jobs` is the most processes to use, `progress`
+    may show a bar, and `makes_page` keeps what an HTML report would show.
     """
     result = scan(whole.main, scope, sift, jobs, progress, makes_page)
+    # In frames that the server lacks, the clients are compared with each other.
     result.findings += desyncs_beyond_the_server(whole.main, result, sift.settings)
-    # Watched paths and handles are those of the main evidence.
+    # The user's paths for --watch and --handle are meant for the main files, and the others may
+    # lack them.
     comparison = replace(sift.settings.comparison, handles_may_be_absent=True)
     lenient = sift._replace(settings=replace(sift.settings, comparison=comparison))
     for match in whole.others:
@@ -129,7 +134,7 @@ def _could_not_compare(peers: Peers, error: MbsnapError) -> Finding:
     """Return the report entry that says `error` kept some of a match's files from being compared.
 
     `peers` has the clients' and the server's files of one further kind, such as logs beside the
-    snapshots. The timeline goes on without them, and the user must know that.
+    snapshots. The search for desyncs goes on without them, and the user must know that.
     """
     what = {"recording": "recordings", "dumps": "dumps", "log": "logs"}[peers.kind]
     message = f"the {what} were not compared: {error.message}"

@@ -41,18 +41,19 @@ def find_bugs(
     jobs: int = 1,
     progress: Progress = quietly,
 ) -> TriageResult:
-    """Scan the matches at these paths or globs, and group their desyncs into bugs, for `triage`.
+    """Scan the matches at these paths or globs, and group their desyncs by cause, into bugs.
 
-    The result lists the bugs, and reports each new one. `known` are the accepted bugs from
-    --baseline, or None without it. `flags` are this run's options as words, for the `timeline`
-    command that each bug offers. `jobs` is the most processes to use, and `progress` may show a
-    bar.
+    This is the `triage` command. The result lists the bugs, and reports each new one. `known` are
+    the accepted bugs of an earlier report (--baseline), or None. `flags` are this run's options as
+    words, for the command line that each bug offers for a closer look. `jobs` is the most processes
+    to use, and `progress` may show a bar.
     """
     settings.load()
     total = _triage_each(distinct(matches(paths)), settings, jobs, progress)
     total.bugs = sorted(_with_known(total.bugs, known or ()), key=_rank)
     of_bugs = []
     for bug in total.bugs:
+        # Its best example. A bug that is known only from the earlier report has none.
         if bug.best:
             bug.command = _timeline_command(bug.best.match, flags)
             of_bugs.append(_bug_finding(bug, bug.best))
@@ -68,10 +69,11 @@ def find_bugs(
 def _triage_each(
     names: list[str], settings: Settings, jobs: int, progress: Progress
 ) -> TriageResult:
-    """Scan each match for desyncs, and return one result for `triage` with each bug in it once.
+    """Scan each match for desyncs, and return one result that lists each bug behind them once.
 
-    `names` are the matches' folders or zips. A bug that several show lists them all. `jobs` is the
-    most processes to use, and `progress` may show a bar.
+    This is how `triage` reduces many matches to a few bugs. `names` are the matches' folders or
+    zips, and a bug lists all that show it. `jobs` is the most processes to use, and `progress` may
+    show a bar.
     """
     total = TriageResult("triage", caveats=[])
     bugs: dict[str, Bug] = {}
@@ -87,10 +89,11 @@ def _triage_each(
 
 
 def _with_known(bugs: list[Bug], known: Iterable[Bug]) -> list[Bug]:
-    """Mark which of this run's `bugs` are among the `known` ones, which --baseline has accepted.
+    """Mark which of this run's desync `bugs` are among the `known`, so that only new ones fail.
 
-    A known bug that always healed does not excuse one that now lasts. Return them all, and also the
-    known bugs that did not recur, so that the new report can serve as the next baseline.
+    Those come from the baseline, an earlier report that the user has accepted. A known bug whose
+    desyncs always went away by themselves does not excuse one that now lasts. Return all the bugs,
+    with the known ones that did not recur, so that the new report can be the next baseline.
     """
     by_id = {bug.id: bug for bug in bugs}
     for old in known:
@@ -100,25 +103,26 @@ def _with_known(bugs: list[Bug], known: Iterable[Bug]) -> list[Bug]:
 
 
 def _without_known(bugs: list[Bug], findings: list[Finding]) -> list[Finding]:
-    """Return the triage report's findings (its entries), but for those of `bugs` marked as known.
+    """Return a report's findings (its entries), but for those about desync `bugs` marked as known.
 
-    Those were accepted with --baseline, and must not fail the run again.
+    Such bugs are in an earlier report that the user has accepted (--baseline), and must not fail
+    the run again.
     """
     known_ids = {bug.id for bug in bugs if bug.is_known}
     return [found for found in findings if found.details.get("bug") not in known_ids]
 
 
 def _rank(bug: Bug) -> tuple[bool, bool, int, str]:
-    """Return a sort key that puts the most urgent desync bugs first in the triage report.
+    """Return a sort key that puts the most urgent desync bugs first in a report on many matches.
 
-    Lasting desyncs lead, then those that heal by themselves, then bugs that only the --baseline
-    file has. Within each, the bug seen in the most matches comes first.
+    Lasting desyncs lead, then those that go away by themselves, then bugs that are known only from
+    an earlier report (--baseline). Within each, the bug seen in the most matches comes first.
     """
     return not bug.matches, bug.is_healed, -len(bug.matches), bug.id
 
 
 def _joined(old: Bug | None, new: Bug) -> Bug:
-    """Merge two records of one desync bug, so that triage lists it once with the matches of both.
+    """Merge two records of one desync bug, so that it is listed once with the matches of both.
 
     `old` is None the first time that it is seen. The result keeps the example that is easier to
     debug, and counts as healed only if the desync went away by itself in both.
@@ -136,11 +140,11 @@ def _joined(old: Bug | None, new: Bug) -> Bug:
 
 
 def _effort(sighting: Sighting) -> tuple[bool, bool, int, bool, int]:
-    """Return a sort key that puts first the occurrence of a bug that is easiest to debug.
+    """Return a sort key that puts first the occurrence of a desync bug that is easiest to debug.
 
-    A `sighting` is the bug's desync in one match, and triage points the user to the best. That has
-    real values and not just checksums, lasts, has few differences, needs no new capture, and begins
-    early.
+    A `sighting` is the bug in one match, with its `episode`, the run of frames that differ. The
+    report points the user to the best one. That has real values and not just checksums, lasts, has
+    few differences, need not be captured again, and begins early.
     """
     episode = sighting.episode
     return (
@@ -153,7 +157,7 @@ def _effort(sighting: Sighting) -> tuple[bool, bool, int, bool, int]:
 
 
 def _timeline_command(match: str, flags: Sequence[str]) -> str:
-    """Return the `mbsnap timeline` command line that triage offers for a closer look at a bug.
+    """Return the command line that a report offers for a frame-by-frame look at a desync bug.
 
     `match` is the path of a match that shows it, and `flags` are the words of this run's options.
     """
@@ -163,10 +167,11 @@ def _timeline_command(match: str, flags: Sequence[str]) -> str:
 
 
 def _bug_finding(bug: Bug, best: Sighting) -> Finding:
-    """Return the triage report's entry for a desync bug, with its match count and what to run.
+    """Return the report's entry for a bug, the one cause that desyncs in several matches may share.
 
-    `best` is the bug's occurrence that is easiest to debug, whose match the entry names as its
-    file.
+    It says how many matches show the bug, and which command looks closer. `best` is the occurrence
+    that is easiest to debug, whose match the entry names as its file. A bug whose desyncs all went
+    away by themselves is reported as `healed-desync`.
     """
     qualifier = f" ({bug.qualifier})" if bug.qualifier else ""
     where = f"{first_after(bug.checkpoint)}, in {plural(len(bug.matches), 'match')}"
@@ -176,10 +181,10 @@ def _bug_finding(bug: Bug, best: Sighting) -> Finding:
 
 
 def _open_first_frame(sighting: Sighting, settings: Settings) -> list[Snapshot]:
-    """Return the client's and the server's snapshot where a desync began, for the HTML page.
+    """Return the client's and the server's snapshot where a desync began, for the HTML report.
 
-    `sighting` says in which match, client and frame that was. The match is opened anew, since
-    triage keeps no snapshots in memory.
+    `sighting` says in which match, client and frame that was, and which client stood in for the
+    server, if any. The match is opened anew, since a run on many keeps no snapshots in memory.
     """
     episode = sighting.episode
     scope = Scope.of(settings)._replace(server=sighting.reference or settings.server_name)
@@ -189,10 +194,10 @@ def _open_first_frame(sighting: Sighting, settings: Settings) -> list[Snapshot]:
 
 
 def _triage_match(name: str, settings: Settings) -> TriageResult:
-    """Scan the match in the folder or zip `name`, and return its bugs and counts for `triage`.
+    """Scan the match in the folder or zip `name`, and return its desync bugs and counts.
 
-    Any error becomes a result that reports the match as unreadable, so that it stops no other
-    match.
+    It is one of many, whose bugs are then merged. So any error becomes a result that reports this
+    match as unreadable, and stops no other.
     """
     try:
         result = attempt("timeline", _follow, name, settings)
@@ -207,10 +212,10 @@ def _triage_match(name: str, settings: Settings) -> TriageResult:
 
 
 def _follow(name: str, settings: Settings) -> Result:
-    """Run a timeline on the match at the path `name`, and return its bugs and counts for triage.
+    """Search the match at the path `name` frame by frame, and return its desync bugs and counts.
 
-    If one of its files is unreadable, return the whole timeline result instead, from which the
-    caller takes the reason.
+    The `triage` command merges these over many matches. If one of the match's files is unreadable,
+    return the search's full result instead, from which the caller takes the reason.
     """
     scope, sift = Scope.of(settings)._replace(watch=()), Sifter(settings)
     timeline = scan_whole_match(open_match([name], scope, settings), scope, sift)
@@ -219,20 +224,21 @@ def _follow(name: str, settings: Settings) -> Result:
 
 
 def _unreadable_match(name: str, reason: Finding) -> TriageResult:
-    """Return the triage result that reports the match at the path `name` as unreadable.
+    """Return a result that says the match at the path `name` could not be searched for desyncs.
 
-    `reason` is the error about the file at fault. It is restated as the whole match's, since triage
-    reports by match.
+    `reason` is the error about the file at fault. It is restated as the whole match's, since the
+    `triage` command goes through many matches and reports by match.
     """
     message = reason.message if reason.file == name else f"{reason.file}: {reason.message}"
     return TriageResult("triage", [finding("unreadable", name, "", message)], matches=1)
 
 
 def _in_brief(name: str, timeline: TimelineResult) -> TriageResult:
-    """Reduce the `timeline` of the match at the path `name` to its bugs, counts and other faults.
+    """Reduce the result of one match's search for desyncs to its bugs, counts and other faults.
 
-    `triage` keeps only this of each match, so that memory lasts for many. It also notes a match
-    that was not fully compared, whose desyncs all healed, or whose desync only checksum logs show.
+    `timeline` is that result, and `name` is the match's path. A run on many matches keeps only this
+    of each, to save memory. It also notes a match that was not fully compared, whose desyncs all
+    went away by themselves (blips), or whose desync only checksum logs show.
     """
     brief = TriageResult(
         "triage",
@@ -256,8 +262,9 @@ def _in_brief(name: str, timeline: TimelineResult) -> TriageResult:
 def _findings_of_no_bug(timeline: TimelineResult) -> list[Finding]:
     """Return a match's errors and warnings that are part of no desync, such as a missing frame.
 
-    Triage lists desyncs as bugs, and these would otherwise be lost. To stay brief it keeps only the
-    first of each rule, with a count of the rest.
+    `timeline` is the result of searching that match, and its episodes are the desyncs. The report
+    on many matches lists those as bugs, and would otherwise lose the rest. To stay brief it keeps
+    only the first fault of each rule, with a count of the others.
     """
     of_bugs = {id(error) for episode in timeline.episodes for error in episode.errors}
     groups: dict[tuple[str, str], list[Finding]] = {}
@@ -271,10 +278,11 @@ def _findings_of_no_bug(timeline: TimelineResult) -> list[Finding]:
 
 
 def _bugs_in(name: str, timeline: TimelineResult) -> list[Bug]:
-    """Return the distinct bugs behind the desyncs in the `timeline` of the match at `name`.
+    """Return the distinct bugs behind one match's desyncs, to merge with other matches' bugs.
 
-    Triage merges them with those of other matches. A desync seen only in checksum logs gives none,
-    as a bug is known by the member that differs, and logs name no member.
+    `name` is the match's path, and `timeline` lists its desyncs as episodes, runs of differing
+    frames. One that only checksum logs show gives no bug, as a bug is known by the member that
+    differs, and logs name no member.
     """
     reference = timeline.reference.peer if timeline.reference else None
     bugs: dict[str, Bug] = {}
@@ -288,14 +296,16 @@ def _bugs_in(name: str, timeline: TimelineResult) -> list[Bug]:
 def _bug_of(episode: Episode, match: str, reference: str | None) -> Bug:
     """Return the bug behind an episode, a run of frames in which a client differs from the server.
 
-    Its id is made from the diagnosis, the member where it seems to begin, and the point in the
-    frame, so triage finds the same id in other matches. `match` is this match's path, and
-    `reference` is the client that stood in for its server, if one did.
+    Its id is made from the likely cause, the member where it seems to begin (`root`), and the named
+    point in the frame (`checkpoint`). So the same bug gets the same id in other matches, and is
+    listed once. `match` is this match's path, and `reference` is the client that stood in for its
+    server, if one did.
     """
     cause, root, qualifier = root_of(episode)
     # Unreal's names ignore letter case, and its JSON changes it.
     identity = f"{root}{qualifier}\n{episode.checkpoint}".lower().encode(errors="backslashreplace")
     errors = episode.errors
+    # The example keeps only some of its differences, to save memory over many matches.
     kept = replace(
         episode,
         findings=list(islice(each_member_in_turn(errors), _MOST_FINDINGS)),
@@ -323,8 +333,10 @@ def _bug_of(episode: Episode, match: str, reference: str | None) -> Bug:
 def _first_unexplained(timeline: TimelineResult) -> Episode | None:
     """Return a match's first desync that only checksum logs show, or None if it has none.
 
-    Lasting ones go first. No snapshot or recording says which member differs there, so triage
-    cannot name a bug, and reports it as unexplained.
+    `timeline` lists the match's desyncs as episodes, runs of frames in which a client differs, and
+    lasting ones are tried first. A log has only a hash for each frame. So unless a snapshot or
+    recording shows the same desync, no member can be named as its bug, and it is reported as
+    unexplained.
     """
     with_members = [episode for episode in timeline.episodes if not episode.is_of_logs]
     for episode in timeline.lead_first:
@@ -336,7 +348,7 @@ def _first_unexplained(timeline: TimelineResult) -> Episode | None:
 
 
 def _story(episode: Episode) -> str:
-    """Return who desynced and when, such as "Client1 differs from frame 12", for a triage message.
+    """Return who desynced and when, such as "Client1 differs from frame 12", for a report.
 
     `episode` is a run of frames in which one client differs. If it ends, the last frame is given
     too.

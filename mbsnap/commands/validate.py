@@ -33,8 +33,9 @@ def validate_file(file: str, settings: Settings) -> Result:
 def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
     """Return a loaded snapshot's faults by the schema, the built-in rules and SQL checks.
 
-    The rules are on MassBattle's tasks and agents, and the SQL checks come from the user's config.
-    Raise MbsnapError if none of those applies to it, so that it cannot pass unchecked.
+    This is the work of `validate`. The rules are on the game's tasks (orders to units), and the SQL
+    checks come from the user's config. Raise MbsnapError if none of the three applies to the
+    snapshot, so that it cannot pass unchecked.
     """
     of_checks, has_tables = _own_checks(snapshot, settings) if settings.checks else ([], False)
     # The project's checks are enough for a file whose types are unknown.
@@ -60,7 +61,8 @@ def _own_checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], 
     """
     from mbsnap.queries.checks import run_checks  # DuckDB is slow to import
 
-    # A dump of tasks alone has no handles, and is no reason to refuse the project's `handle`.
+    # The config's `handle` says where entities keep the index and serial number by which others
+    # refer to them. A file with no such numbers is no reason to refuse that setting.
     has_handles = may_hold_word(snapshot.document.value, ["serial"])
     comparison = settings.comparison if has_handles else replace(settings.comparison, handles=())
     return run_checks(snapshot, settings.checks, comparison, frame_of(snapshot.file, None))

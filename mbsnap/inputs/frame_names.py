@@ -36,9 +36,10 @@ def compiled(pattern: str, option: str) -> re.Pattern[str]:
 def moment_of(file: str, pattern: str | None) -> DumpMoment | None:
     """Return when a snapshot was taken, by its file's name, or None if that has no frame number.
 
-    A timeline pairs the client's files with the server's by this. Client2_112.bin is frame 112, by
-    its last number. `pattern` is the user's --frame-pattern, which replaces that guess. With named
-    groups it may match the folders too, and find a checkpoint: a named point within the frame.
+    The client's files are paired with the server's by this. Client2_112.bin is frame 112, by its
+    last number. `pattern` is the user's --frame-pattern regex, which replaces that guess. With
+    named groups it may match the folders too, and find a checkpoint: a named point within the
+    frame.
     """
     name = os.path.basename(file)
     if not pattern:
@@ -66,9 +67,9 @@ def frame_of(file: str, pattern: str | None) -> int | None:
 def checkpoint_of(file: str) -> DumpMoment | None:
     """Return the frame, order and name in a checkpoint's file name, or None for any other name.
 
-    A game may save several snapshots in one frame, at named checkpoints, and a timeline pairs
-    those. 112_3_Movement.bin and 112/3_Movement.bin are both Movement, the third checkpoint of
-    frame 112.
+    A game may save several snapshots in one frame, at named checkpoints, by which the client's
+    files are paired with the server's. 112_3_Movement.bin and 112/3_Movement.bin are both Movement,
+    the third checkpoint of frame 112.
     """
     return _from_named_groups(_CHECKPOINT.search(EXTENSION.sub("", file).replace(os.sep, "/")))
 
@@ -102,6 +103,7 @@ def _from_named_groups(match: re.Match[str] | None) -> DumpMoment | None:
 def _is_number(text: str | None) -> bool:
     """Return whether the text that a regex group found in a file name is a whole number.
 
-    Only then can it be a frame or an order. It may be negative. None is a group that did not match.
+    Only then can it be a frame's number, or a file's position within its frame. It may be negative.
+    None is a group that did not match.
     """
     return text is not None and text.removeprefix("-").isdecimal()

@@ -63,10 +63,10 @@ def open_snapshot(
 ) -> Snapshot:
     """Return the snapshot in a file for a command to look at, with the user's renames applied.
 
-    Those are the CoreRedirects that --redirects names. Without any, contents of `lazy_from` bytes
-    or more are checked for damage only where they are looked at. `data` is the file's bytes, if
-    they have been read. A caller that has made the data itself may give `all_text`, each name and
-    text in it, so that no search for a name must read the rest.
+    Those are Unreal's CoreRedirects, which give old types and members their new names. Without any,
+    contents of `lazy_from` bytes or more are checked for damage only where they are looked at.
+    `data` is the file's bytes, if they have been read. A caller that has made the data itself may
+    give `all_text`, each name and text in it, so that no search for a name must read the rest.
     """
     if not settings.redirects:
         document = _read(file, settings, data, lazy_from)
@@ -90,7 +90,7 @@ class RedirectConflict(MbsnapError):
 
 
 def with_root(snapshot: Snapshot) -> Snapshot:
-    """Return the snapshot with the schema's top-level struct as its type, if it has no type yet.
+    """Return the snapshot with the schema's top-level struct as its type, if it has none (`OPEN`).
 
     Migration needs this: an old file may share no member with that struct, and so go unrecognized,
     until its members have been renamed and moved.
@@ -128,6 +128,7 @@ def edited(
     data = splice(edits)
     document = read_back(snapshot, edits, settings.reading, snapshot.file, data)
     try:
+        # This gives the values their types, and finds the list of tasks (orders to units).
         after = bind(document, settings.schema, settings.tasks, as_stored)
     except MbsnapError:  # the array that --tasks names is gone
         after = bind(document, settings.schema, None, as_stored)

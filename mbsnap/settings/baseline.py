@@ -42,6 +42,8 @@ class Baseline:
             for entry in report["findings"]:
                 identity = _identity(entry["rule"], entry["file"], entry["path"], details=entry)
                 self._excuses[identity] += entry.get("count", 1)
+                # An entry may sum up many faults. If it lists all their paths, a moved one will
+                # show.
                 if len(entry.get("places", ())) == entry.get("count"):
                     self._places[identity].update(map(str.lower, entry["places"]))
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -68,10 +70,11 @@ class Baseline:
 
 
 def known_bugs(file: str) -> list[Bug]:
-    """Return the bugs that the JSON report of an earlier `triage` lists, each marked as known.
+    """Return the desync bugs in an earlier JSON report of `triage`, which groups desyncs by cause.
 
-    `triage --baseline` then fails only for new bugs. They come from the report's summary, since its
-    findings lack the bugs that were already known when it was made.
+    The user has accepted the report `file` with --baseline, so each is marked as known, and only
+    new bugs fail the run. They come from the report's summary, since its findings lack the bugs
+    that were already known when it was made.
     """
     report = _read_report(file)
     try:
@@ -82,10 +85,10 @@ def known_bugs(file: str) -> list[Bug]:
 
 
 def _known_bug(entry: dict[str, Any]) -> Bug:
-    """Return an entry of an earlier triage report's summary.bugs as a `Bug` marked as known.
+    """Return a desync bug that an earlier JSON report lists, as a `Bug` marked as known.
 
-    `triage --baseline` recognizes the bug by its id, so that is the only key that `entry` must
-    have.
+    The user has accepted that report with --baseline, so that only new bugs fail a run. `entry` is
+    one item of its summary.bugs. A bug is recognized by its id, so no other key is needed.
     """
     return Bug(
         id=str(entry["id"]),
@@ -99,9 +102,9 @@ def _known_bug(entry: dict[str, Any]) -> Bug:
 
 
 def _read_report(file: str) -> Any:
-    """Return the parsed JSON of the earlier report that --baseline names.
+    """Return the parsed JSON of the baseline, an earlier report whose faults the user has accepted.
 
-    Raise an MbsnapError that says how to make such a report, if the file holds anything else.
+    Raise an MbsnapError that says how to make such a report, if `file` holds anything else.
     """
     data = read_file(file)
     try:
@@ -112,11 +115,11 @@ def _read_report(file: str) -> Any:
 
 
 def _identity(rule: str, file: str, path: str, details: Mapping[str, Any]) -> _Identity:
-    """Return a key by which --baseline recognizes a reported fault in another run.
+    """Return a key that is the same for one reported fault in this run and in an earlier report.
 
-    It is made of the fault's rule id, its file, its path in the snapshot, and the values in
-    `details`, such as the client's and the server's. The message is no part of it, since wording
-    may change between releases.
+    By it, --baseline hides the faults that the user has accepted. It is made of the fault's rule
+    id, its file, its path in the snapshot, and the values in `details`, such as the client's and
+    the server's. The message is no part of it, since wording may change between releases.
     """
     values = {key: details.get(key) for key in _VALUE_KEYS}
     sides = [side for side in ("client", "server") if side in details]

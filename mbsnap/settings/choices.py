@@ -50,9 +50,9 @@ def _is_blank(value: object) -> bool:
 def _comparison(options: Comparing, handles_may_be_absent: bool) -> Comparison:
     """Return the user's options for comparing, such as --ignore, parsed for the diff to use.
 
-    The option `handle` says where entities keep their own handles. With `handles_may_be_absent`, it
-    is no error if a file has none there. That is for a config's handles, which also serve files
-    without entities.
+    The option `handle` has the path to each entity's own handle, the numbers by which others refer
+    to it. With `handles_may_be_absent`, it is no error if a file has none there. That suits a path
+    from the config, which also serves files without entities.
     """
     for _, member in options.keys:
         split(member)  # raises if it is no path
@@ -68,11 +68,11 @@ def _comparison(options: Comparing, handles_may_be_absent: bool) -> Comparison:
 
 
 def timeline_flags(typed: Mapping[str, Any]) -> list[str]:
-    """Return the command-line words that give `mbsnap timeline` the same options as this run has.
+    """Return this run's options as command-line words, for a suggested `mbsnap timeline` command.
 
-    `triage` puts them in the command that it suggests for each bug. `typed` holds the chosen
-    values, by option, in the form that their flags take. So {"shift": 2, "ignore": ["A", "B"]}
-    gives --shift 2 --ignore A --ignore B.
+    A report on many matches offers that command for a closer look at each bug. `typed` holds the
+    chosen values, by option, in the form that their flags take. So {"shift": 2, "ignore": ["A",
+    "B"]} gives --shift 2 --ignore A --ignore B.
     """
     words: list[str] = []
     for option in flags_of(*MATCH_GROUPS):

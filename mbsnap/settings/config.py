@@ -155,7 +155,7 @@ def _from_here(value: Any, kind: OptionKind, folder: str) -> Any:
 
 
 def _in_folder(name: str, folder: str) -> str:
-    """Return the path of a file that the mbsnap.toml in `folder` names, relative to itself.
+    """Return a usable path for the file `name`, which the mbsnap.toml in `folder` gives from there.
 
     `name` may have either kind of slash, so that a config written on Windows works anywhere.
     """

@@ -81,8 +81,8 @@ def chosen_by(keywords: Mapping[str, Any]) -> dict[str, Any]:
 def as_typed(chosen: Mapping[str, Any]) -> dict[str, Any]:
     """Return an API call's options as a user would have typed them on the command line.
 
-    `chosen` has their values by attribute name, and the names stay: frames (1, 9) becomes "1:9".
-    `triage` needs this to suggest a `timeline` command with the same options.
+    `chosen` has their values by attribute name, and the names stay: frames (1, 9) becomes "1:9". A
+    report needs this to suggest a follow-up command with the same options.
     """
     typed = {
         attribute: OPTIONS[attribute].kind.to_flag(value) for attribute, value in chosen.items()

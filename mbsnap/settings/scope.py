@@ -21,10 +21,12 @@ class Scope(NamedTuple):
 
     @staticmethod
     def of(options: Following) -> "Scope":
-        """Return what a scan of a match should look at, by options such as --frames and --watch.
+        """Return what a frame-by-frame search for desyncs should look at, by the user's options.
 
-        An open end of the range of frames becomes infinity. The scope is kept apart from the
-        options so that a run can scan again with a changed one.
+        That is the range of frames, in which an open end becomes infinity; the paths to show in
+        each frame (`watch`); the offset from a client's frame numbers to the server's (`shift`);
+        which peer is the server; and whether to go on past a lasting desync. It is kept apart from
+        the options so that a run can search again with a changed copy.
         """
         first, last = options.frames
         return Scope(

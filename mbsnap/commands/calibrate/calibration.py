@@ -17,10 +17,11 @@ class OutOfSync(Exception):
     """The match has differences that no healthy one has."""
 
     def __init__(self, frame: int | None, faults: list[Finding]) -> None:
-        """Make the error that stops `calibrate` when its supposedly healthy match has a desync.
+        """Make the error for a desync in a match that the user gave as healthy.
 
-        `faults` are the differences that must not be hidden, for the user to see. `frame` is the
-        first frame that has any, or None if two single snapshots were compared.
+        It stops the `calibrate` command, whose config would otherwise ignore that desync as
+        harmless. `faults` are the differences, for the user to see. `frame` is the first frame that
+        has any, or None if two single snapshots were compared.
         """
         self.frame, self.faults = frame, faults
 
@@ -48,8 +49,9 @@ class Calibration:
     def __init__(self, given: Comparison) -> None:
         """Start an empty record of what differs harmlessly between a client and the server.
 
-        `calibrate` fills it frame by frame, and makes the config's ignore lines from it. `given` is
-        the user's present settings for comparing, which say what is hidden already.
+        The `calibrate` command fills it from a healthy match, frame by frame, and writes a config
+        that ignores those differences. `given` is the user's present options for comparing, which
+        say what is ignored already.
         """
         self._hiding = HidingPatterns(given)
         self.vital = VitalState(given)
@@ -61,10 +63,10 @@ class Calibration:
         self.is_of_recordings = False
 
     def add(self, lesson: Lesson) -> None:
-        """Note the harmless differences in one more pair of snapshots, for the config to hide.
+        """Note one more pair of snapshots' harmless differences, for the config to ignore.
 
-        `lesson` has how the client's differs from the server's. Raise OutOfSync if any difference
-        is one that no healthy match has, such as in an id or a task.
+        `lesson` has one frame's number and its differences between client and server. Raise
+        OutOfSync if any is one that no healthy match has, such as in an id or in a unit's orders.
         """
         self.frames[lesson.frame] = None
         faults = [found for found in lesson.findings if not self._learn(found, lesson)]
@@ -72,10 +74,10 @@ class Calibration:
             raise OutOfSync(lesson.frame, faults)
 
     def outermost_members(self) -> dict[Path, Variation]:
-        """Return how each member has differed, by path, but for those inside another that has.
+        """Return the members in which client and server differed, but none inside another.
 
-        The config gets a line for each. Ignoring `Look` hides `Look.Blend` too, so that needs no
-        line.
+        Each is its path with a tally of its differences, and gets a line in the config's ignore
+        list. Ignoring `Look` hides `Look.Blend` too, so that needs no line.
         """
         return {
             path: variation
@@ -86,9 +88,9 @@ class Calibration:
     def parts_for_good(self, path: Path, variation: Variation) -> bool:
         """Return whether a member agrees at first and then differs in every frame, as in a desync.
 
-        Cosmetic state differs from the start, or comes and goes, so calibrate hides such a member
-        only if the user agrees. `path` is the member's, and `variation` has the frames in which it
-        differed.
+        Harmless state differs between client and server from the start, or comes and goes. So the
+        config line that would ignore such a member is commented out, for the user to judge. `path`
+        is the member's, and `variation` has the frames in which it differed.
         """
         if variation.first_frame is None or path in self.spawns:  # which never agreed
             return False
@@ -100,8 +102,9 @@ class Calibration:
         """Note the member or list order that the config must ignore to hide the difference `found`.
 
         Return False if it must not be hidden, since it is in state that has to agree, such as ids
-        or tasks. Otherwise return True, also for a mere warning. `lesson` is the comparison of
-        client and server that it comes from.
+        or tasks (orders to units). Otherwise return True, also for a mere warning. `lesson` is the
+        comparison of client and server that it comes from, whose `local` turns it into wildcard
+        paths.
         """
         is_in_tasks = self.vital.is_in_tasks(found.steps)
         if found.is_of_an_order and not is_in_tasks:
@@ -122,16 +125,17 @@ class Calibration:
         return True
 
     def _learn_spawn(self, found: Finding, lesson: Lesson) -> bool:
-        """Return whether `found` is a cosmetic entity on one side only, and if so note it.
+        """Return whether the difference `found` is a harmless one-sided entity, and note it.
 
         Such is a spark that just the client spawns. It must have no id, and hold nothing but
-        fragments (its data structs), whose types the config will then ignore. `lesson` is the
-        comparison that the difference comes from.
+        fragments (its data structs), whose types the generated config will then ignore. `lesson` is
+        the comparison of client and server that the difference comes from.
         """
         last = found.steps[-1]
         if not found.rule.startswith("only-on-") or last.kind != "item" or last.name:
             return False
         entity = lesson.local.lone_item(found)
+        # If its value is not at hand, go by whether the same list has had harmless ones.
         if entity is None:
             return any(spawn.finding.group == found.group for spawn in self.spawns.values())
         fragments = fragments_of(entity, lesson.local.pattern(found.steps[:-1]), self._hiding)
@@ -152,9 +156,10 @@ def _add_to(
 ) -> None:
     """Add the difference `found` to `variation`, the tally of how one member has differed so far.
 
-    `lesson` is the comparison that it comes from. That may have skipped alike differences to save
-    time, which are counted here too, once. `lone_value` is the member's value if just one side has
-    it, and `is_of_order` says that only a list's order differs.
+    The tally decides how the generated config ignores that member. `lesson` is the comparison of
+    client and server that `found` comes from. It counts in `left_out` the alike differences that it
+    skipped to save time, which are added too, once. `lone_value` is the member's value if just one
+    side has it, and `is_of_order` says that only a list's order differs.
     """
     variation.add(found, lesson.frame, lone_value)
     if lesson.left_out:

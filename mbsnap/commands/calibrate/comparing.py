@@ -25,12 +25,13 @@ def lesson_of(
     settings: Settings,
     volatile: tuple[Pattern, ...] = (),
 ) -> Lesson:
-    """Return how a client and the server differ in one frame, for `calibrate` to learn from.
+    """Return how a client and the server differ in one frame of a healthy match, as a `Lesson`.
 
-    `calibration` is what has been learnt so far, to which the caller adds the result. Here it
-    learns only where entities keep their handles, since that decides what differs, and what could
-    not be compared. `frame` is None for two single snapshots. `volatile` are the paths of members
-    known to differ, by which entities must not be paired.
+    `calibration` collects such differences for a config to ignore, and the caller adds the result
+    to it. Here it learns only what could not be compared, and where entities keep their handles
+    (the numbers by which others refer to them). `frame` is None for two single snapshots.
+    `volatile` are the paths of members known to differ, which must not be used to tell which client
+    entity is which server entity.
     """
     calibration.vital.survey(client, server)
     given = settings.comparison

@@ -24,8 +24,9 @@ _Config = dict[str, Any]  # a tomlkit document, which keeps its comments and lay
 def refuse_changed_settings(text: str, folder: str, settings: Settings) -> None:
     """Raise MbsnapError if `calibrate --write` would replace a setting that the config already has.
 
-    It saves the run's `settings`, so a flag such as --tolerance would overwrite the user's own
-    value. `text` is the config, and `folder` is where it lies.
+    That command adds harmless differences to mbsnap.toml, and saves the run's `settings` with them.
+    So a flag such as --schema would overwrite the user's own value. `text` is the config, and
+    `folder` is where it lies.
     """
     before, after = tomlkit.parse(text), tomlkit.parse(text)
     _set_files(after, folder, settings)
@@ -43,11 +44,12 @@ def refuse_changed_settings(text: str, folder: str, settings: Settings) -> None:
 
 
 def amended(text: str, folder: str, calibration: Calibration, settings: Settings) -> str:
-    """Return the `text` of an mbsnap.toml with lines added that hide a healthy match's differences.
+    """Return an mbsnap.toml's `text` with lines added that ignore a healthy match's differences.
 
-    `calibration` has those differences. The run's own `settings`, such as its schema, are added
-    too, so that later commands compare alike. File names are written relative to `folder`, where
-    the config lies.
+    `calibration` has those client-server differences, and the members that hold entities' handles
+    (the numbers by which others refer to them). The run's own `settings`, such as its schema, are
+    added too, so that later commands compare alike. File names are written relative to `folder`,
+    where the config lies.
     """
     config, given = tomlkit.parse(text), settings.comparison
     _set_files(config, folder, settings)
@@ -68,11 +70,12 @@ def amended(text: str, folder: str, calibration: Calibration, settings: Settings
 
 
 def _heading(calibration: Calibration, settings: Settings, old_text: str) -> str:
-    """Return the comment lines that `calibrate` puts at the top of a config, to guide its review.
+    """Return the comment lines for the top of a generated mbsnap.toml, to guide its review.
 
-    They say how many frames `calibration` was learnt from, what could not be seen, and whether
-    recordings must be flushed. Lines that the config's `old_text` has are left out, so a second run
-    repeats none.
+    `calibration` has the healthy match's differences that the config ignores. The lines say how
+    many frames they come from, and what could not be compared. They also warn if a rule, from there
+    or from `settings`, needs full values that recordings may lack. Lines that the config's
+    `old_text` has are left out, so a second run repeats none.
     """
     lines: list[str] = []
     if _REVIEW not in old_text:
@@ -88,10 +91,12 @@ def _heading(calibration: Calibration, settings: Settings, old_text: str) -> str
 
 
 def _set_files(config: _Config, folder: str, settings: Settings) -> None:
-    """Put this run's schema, limits and redirects files and excluded globs in a parsed config.
+    """Write the names of the files that this run's `settings` use into a parsed mbsnap.toml.
 
-    Later commands then read snapshots as `calibrate` did. Names are written relative to `folder`,
-    where the config lies. One that already leads to the right file stays as it is spelled.
+    They are the schema, the limits (extra constraints on values) and the redirects (Unreal's
+    renames), and the --exclude globs are added too. Later commands then read snapshots as this run
+    did. Names are written relative to `folder`, where the config lies. One that already leads to
+    the right file stays as it is spelled.
     """
     used: dict[str, Sequence[str | None]] = {
         "schema": [settings.schema_file],
@@ -121,8 +126,9 @@ def _seen_from(folder: str, file: str) -> str:
 def _set_keys_and_tolerance(config: _Config, settings: Settings) -> None:
     """Put the run's --key and --tolerance into a parsed mbsnap.toml, unless it has them.
 
-    What `calibrate` has learnt holds only if later runs pair list items and compare floats as it
-    did.
+    The first names the member by which a list's items are paired, and the second is how far floats
+    may differ. The differences that the config ignores were found under these options, so later
+    runs must use them too.
     """
     given = settings.comparison
     keys = {pattern.text: member for pattern, member in reversed(given.keys)}  # flags win
@@ -145,11 +151,11 @@ def _listed(config: _Config, key: str) -> list[str]:
 
 
 def _extend(config: _Config, key: str, lines: list[Proposal], old_text: str) -> None:
-    """Add calibrate's proposed `lines` to a parsed config's list under `key`, such as "ignore".
+    """Add paths to the list under `key`, such as "ignore", in a parsed mbsnap.toml.
 
-    Each path that the list lacks gets a row of its own. A doubtful one, which may hide a real
-    desync, is added only as a comment, unless `old_text`, the config before this run, has that
-    comment already.
+    Each of the `lines` has a path and a comment, and gets a row of its own if the list lacks that
+    path. A doubtful one, which may hide a real desync, is added commented out for the user to
+    judge, unless `old_text`, the config before this run, has that comment already.
     """
     known = _listed(config, key)
     new = {
@@ -176,8 +182,8 @@ def _extend(config: _Config, key: str, lines: list[Proposal], old_text: str) -> 
 def _with_last_comma(open_list: str) -> str:
     """Return the text of a TOML list that lacks its closing bracket, with any comma it needs.
 
-    `calibrate` can then append items to a user's list as text, which keeps their comments and
-    layout.
+    Items can then be appended to a list in the user's mbsnap.toml as text, which keeps its comments
+    and layout.
     """
     try:
         tomlkit.array(f'{open_list}\n""]')
@@ -187,11 +193,12 @@ def _with_last_comma(open_list: str) -> str:
 
 
 def _add_bits(config: tomlkit.TOMLDocument, line: Proposal, old_text: str) -> None:
-    """Add the bits of an integer that calibrate's proposed `line` hides to [ignore_bits].
+    """Make a parsed mbsnap.toml ignore some flag bits of an integer, in its table [ignore_bits].
 
-    They join any that are hidden at that path already. A doubtful line, which may hide a real
-    desync, is added only as a comment, unless `old_text`, the config before this run, has that
-    comment already.
+    `line` has the integer's path, the bits that differed in a healthy match, and a comment. The
+    bits join any that are ignored there already. A doubtful line, which may hide a real desync, is
+    added only as a comment, unless `old_text`, the config before this run, has that comment
+    already.
     """
     table = config.setdefault("ignore_bits", tomlkit.table())
     mask = tomlkit.value(f"{table.get(line.path, 0) | line.bits:#x}")

@@ -30,17 +30,19 @@ from mbsnap.values.paths import Pattern, printed
 def learn_from_recordings(match: Match, settings: Settings, progress: Progress) -> Calibration:
     """Return what differs harmlessly between the recordings of a match's one client and its server.
 
-    `calibrate` makes the config from it. A recording has checksums for every tick and full values
-    for a few, and both are used. `progress` may show a bar. Raise OutOfSync for a desync, and
-    MbsnapError if they cannot be compared.
+    The `calibrate` command turns that into a config of differences to ignore. A recording has
+    checksums for every tick and full values for a few, and both are used. `progress` may show a
+    bar. Raise OutOfSync for a desync, and MbsnapError if they cannot be compared.
     """
     [client] = match.clients
+    # The client's recording, and the server's.
     ours, theirs = match.frames[client], match.source
     assert isinstance(ours, Recorded) and isinstance(theirs, Recorded)
     pair = ours.beside(theirs, shift=0)
     for found in pair.columns.findings:
         if found.severity == "error":
             raise MbsnapError(f"{found.path}: {found.message}", client)
+    # A tick that was recorded only in part is of use only if both sides have its end.
     numbers = [
         number
         for number in match.shared[client]
@@ -60,11 +62,11 @@ def learn_from_recordings(match: Match, settings: Settings, progress: Progress) 
 
 
 def _whole_frames(pair: RecordingPair, numbers: list[int]) -> Iterator[tuple[int, Difference]]:
-    """Yield the points in the ticks `numbers` at which both recordings in `pair` have full values.
+    """Yield the points in the ticks `numbers` at which client and server both recorded full values.
 
-    Most have only checksums, but calibrate needs values to see how a member differs. Each comes as
-    its tick's number and a `Difference`, which locates it in both recordings and lists the unequal
-    checksums.
+    `pair` is their two recordings. Most points have only checksums, but only values show how a
+    member differs, and so how much of it a config should ignore. Each comes as its tick's number
+    and a `Difference`, which locates it in both recordings and lists the unequal checksums.
     """
     for number in filter(pair.whole_ticks.__contains__, numbers):
         for difference in differences_in(pair, number):
@@ -76,11 +78,11 @@ class _FrameLearner:
     """Teaches a calibration what differs in whole frames, and opens as little of them as it can."""
 
     def __init__(self, pair: RecordingPair, calibration: Calibration, settings: Settings) -> None:
-        """Prepare to compare the full frames in `pair`, a client's recording and the server's.
+        """Prepare to compare the fully saved frames in `pair`, client's and server's recordings.
 
-        The harmless differences are added to `calibration`, from which the config is made. This
-        also decides whether the recordings and `settings` allow the shortcut of comparing only a
-        few entities of each frame.
+        Their harmless differences are added to `calibration`, from which a config that ignores them
+        is made. This also decides whether the recordings and `settings` allow the shortcut of
+        comparing only a few entities of each frame.
         """
         self._pairing, self._calibration, self._settings = pair.columns, calibration, settings
         self._swap_finder = SwapFinder(pair.columns, (*SHOWN, Use.undescribed))
@@ -94,12 +96,12 @@ class _FrameLearner:
         self._needs_every_type = bool(settings.schema_file and settings.schema.unreflected)
 
     def learn(self, number: int, difference: Difference) -> None:
-        """Add to the calibration how client and server differ in one fully recorded frame.
+        """Note how client and server differ in one fully recorded frame, for the config to ignore.
 
         `number` is its tick, and `difference` locates it in both recordings and lists the unequal
-        checksums. Where it is safe, only a few entities are compared, for speed. Raise OutOfSync
-        for a real desync.
+        checksums. Raise OutOfSync for a real desync.
         """
+        # For speed, compare just a few typical entities, if both sides have the same entity ids.
         if self._may_narrow and self._pairing.entities not in difference.columns:
             try:
                 self._learn_from_excerpts(number, difference)
@@ -110,16 +112,18 @@ class _FrameLearner:
         self._calibration.add(self._lesson(number, difference, *frames))
 
     def _learn_from_excerpts(self, number: int, difference: Difference) -> None:
-        """Add a recorded frame's differences to the calibration, from a few typical entities.
+        """Note a recorded frame's harmless differences, by comparing only a few typical entities.
 
-        That teaches all that the whole frame would, far more quickly. `number` is the tick.
-        `difference` locates the frame in both recordings, and its unequal checksums say which types
-        to read.
+        That finds the same members for the config to ignore as the whole frame would, far more
+        quickly. `number` is the tick. `difference` locates the frame in the client's recording and
+        the server's, and its `columns`, the unequal checksums, say which struct types to read.
         """
+        # Entities that share an id can swap values without changing any checksum.
         swapped = self._swap_finder.types_with_unlike_rows(difference.client, difference.server)
         differing = {*difference.columns, *swapped}
         types = {column.type_key for column in differing if column.use is not Use.hidden}
-        # A blob may hold tasks and handles, which count even where it does not differ.
+        # A blob (state outside the entities) is always read. It may hold units' orders and
+        # references to entities, which count even where it does not differ.
         wanted = {
             key
             for layout in self._layouts
@@ -132,9 +136,11 @@ class _FrameLearner:
 
         frames = read_frame(difference.client, wanted), read_frame(difference.server, wanted)
         narrower = FrameNarrower(frames, self._pairing, differing, self._settings.comparison)
+        # The remark on C++ members that are never saved must cover types without a difference too.
         if self._needs_every_type:
             narrower.keep_a_row_of_every_type()
         lesson = self._lesson_of_excerpts(number, difference, narrower)
+        # If a setting such as a tolerance did not hide the typical values, compare the rest too.
         if narrower.widen_for(lesson.findings, has_redirects=bool(self._settings.redirect_files)):
             lesson = self._lesson_of_excerpts(number, difference, narrower)
         self._calibration.add(lesson)
@@ -142,11 +148,11 @@ class _FrameLearner:
     def _lesson_of_excerpts(
         self, number: int, difference: Difference, narrower: FrameNarrower
     ) -> Lesson:
-        """Compare the few entities that `narrower` has picked to stand for a whole frame.
+        """Return how client and server differ in the few entities that `narrower` has picked.
 
-        Return how client and server differ in them, with counts of the alike differences that were
-        left out, for the calibration. `number` is the tick, and `difference` locates the frame in
-        both recordings.
+        They stand for the whole frame, to save time in learning what a config should ignore. The
+        `Lesson` has their differences, and counts of the alike ones that were left out. `number` is
+        the tick, and `difference` locates the frame in both recordings.
         """
         client, server, left_out = narrower.excerpts()
         lesson = self._lesson(number, difference, client, server)
@@ -159,9 +165,10 @@ class _FrameLearner:
     ) -> Lesson:
         """Open a recorded frame of `client` and `server` as snapshots, and return how they differ.
 
-        Each may be all of its frame or a part. The result is for calibrate to learn from. `number`
-        is the tick. `difference` locates the frame in both recordings and lists the members with
-        unequal checksums, by which entities must not be paired.
+        Each may be all of its frame or a part. The `Lesson` lists the differences, from which a
+        config of paths to ignore is made. `number` is the tick. `difference` locates the frame in
+        both recordings and lists the members with unequal checksums. As those differ anyway, they
+        are not used to tell which client entity is which server entity.
         """
         ours = open_frame(difference.client, self._settings, part=client)
         theirs = open_frame(difference.server, self._settings, part=server)

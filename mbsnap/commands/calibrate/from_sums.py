@@ -28,12 +28,12 @@ class _Meaning(Enum):
 
 
 def learn_from_sums(pair: RecordingPair, numbers: list[int], calibration: Calibration) -> None:
-    """Complete a calibration with the checksums in `pair`, a client's recording and the server's.
+    """Add to `calibration`, a healthy match's harmless differences, what its checksums show.
 
-    So far it has seen only the few frames with full values. The checksums of the ticks in `numbers`
-    add every tick in which its members differ, and the members that differ only in other frames.
-    Raise OutOfSync for an entity on one side only, or for a blob (state outside the entities) whose
-    difference no full frame explains.
+    `pair` is a client's recording and the server's. So far only their few frames with full values
+    have been seen. The checksums of the ticks in `numbers` add every tick in which a known member
+    differs, and further members for the config to ignore. Raise OutOfSync for an entity on one side
+    only, or for a blob (state outside the entities) whose difference no full frame explains.
     """
     learnt = calibration.members | calibration.orders
     ticks_by_path = _SumsScan(pair, calibration).ticks_by_path(numbers)
@@ -50,15 +50,15 @@ def learn_from_sums(pair: RecordingPair, numbers: list[int], calibration: Calibr
 
 
 def differences_in(pair: RecordingPair, number: int) -> Iterator[Difference]:
-    """Yield which checksums differ between two recordings, at each point of the tick `number`.
+    """Yield which checksums differ between two recordings, at each checkpoint of the tick `number`.
 
-    `pair` is the client's recording and the server's. If a recorder has dropped some of the tick's
-    points, only its end is used, so that calibrate never learns from points that were wrongly
-    paired.
+    `pair` is the client's recording and the server's, and a checkpoint is a named point in a tick
+    at which the game took checksums. If a recording lacks some of them, only the tick's end is
+    used, so that no member is judged to differ because the wrong points were paired.
     """
     tick = pair.tick(number)
     for checkpoint, difference in tick.likeliest():
-        # Before anything is hidden, a checkpoint of a partial tick may pair with any of its name.
+        # With some missing, checkpoints that share a name cannot be told apart.
         if checkpoint == END_OF_TICK or not tick.is_partial:
             yield difference
 
@@ -67,10 +67,12 @@ class _SumsScan:
     """Finds in which ticks each column differs, and stops at what no healthy match has."""
 
     def __init__(self, pair: RecordingPair, calibration: Calibration) -> None:
-        """Prepare to compare the checksums in `pair`, a client's recording and the server's.
+        """Prepare to find harmless differences in the per-tick checksums of a healthy match.
 
-        `calibration` has the members that full frames have shown to differ harmlessly. The scan
-        adds to its `spawns`, the cosmetic entities that only one side has.
+        `pair` is a client's recording and the server's. `calibration` collects what the generated
+        config will ignore. It already has the members and list orders that differed in the few
+        frames with full values. The scan adds to its `spawns`: entities, such as sparks, that only
+        one side has.
         """
         self._pair, self._spawns = pair, calibration.spawns
         self._learnt = [*calibration.members, *calibration.orders]
@@ -78,11 +80,14 @@ class _SumsScan:
         self._both_have: dict[PairedColumn, bool] = {}
 
     def ticks_by_path(self, numbers: list[int]) -> dict[Path, set[int]]:
-        """Return, by member or type, the ticks in `numbers` where its checksums differ.
+        """Return the ticks in which the client's and the server's checksums differ, by path.
 
-        Calibrate learns from this what differs between client and server over the whole match. The
-        path that differs first comes first. Raise OutOfSync for a real desync.
+        Each key is the path of a member or a struct type, and the one that differs first comes
+        first. Only the ticks in `numbers` are read. The `calibrate` command has its config ignore
+        these paths, as harmless. Raise OutOfSync for a real desync.
         """
+        # For speed, the sweep compares a whole run of ticks, a leg, at once. It watches only the
+        # checksums that none of the user's settings affect.
         sweep = Sweep(self._pair)
         sweep.watch([column for column in self._pair.columns.columns if column.use in _TELLING])
         for leg in sweep.legs(numbers):
@@ -92,12 +97,14 @@ class _SumsScan:
         return self._ticks_by_path
 
     def _add_at_once(self, leg: Leg, sweep: Sweep) -> bool:
-        """Try to note in one go which checksums differ in `leg`, a run of ticks of two recordings.
+        """Try to note in bulk where the client's checksums in `leg` differ from the server's.
 
-        `sweep` compares them in bulk, which is much quicker. Return False, with nothing noted, if
-        the caller must go tick by tick: they cannot be compared so, or show something new or
-        harmful.
+        `leg` is a run of ticks in both recordings, and `sweep` compares a whole run at once, which
+        is much quicker. The ticks are kept by member, to learn what a config should ignore. Return
+        False, with nothing noted, if the caller must go tick by tick, as for a new or harmful
+        difference.
         """
+        # The plan says which checksums pair up. Without one, they cannot be compared in bulk.
         if not leg.plan:
             return False
         differences = list(sweep.differences(leg))
@@ -110,24 +117,28 @@ class _SumsScan:
     def _is_nothing_new(self, unequal: UnequalSums) -> bool:
         """Return whether some unequal checksums only repeat a known, harmless difference.
 
-        `unequal` has the client's and the server's checksums of one member or type, over several
-        ticks. If so, calibrate can note those ticks in bulk, without looking at each.
+        `unequal` has the client's checksums (`ours`) and the server's (`theirs`) of one member or
+        struct type, over several ticks. On True the caller notes those ticks in bulk, which is
+        quicker than looking at each.
         """
         column = unequal.column
         if column.path not in self._ticks_by_path:
             return False
         sums = set(zip(unequal.ours, unequal.theirs, strict=True))
         meanings = {self._meaning(column, ours, theirs) for ours, theirs in sums}
+        # A spawn is an entity that only one side has. The first of its kind must be noted singly.
         is_new_spawn = _Meaning.spawn in meanings and column.path not in self._spawns
         return not is_new_spawn and _Meaning.desync not in meanings
 
     def _add_tick(self, number: int) -> None:
-        """Note which checksums differ between client and server in the tick `number`.
+        """Note which recorded checksums differ between client and server in the tick `number`.
 
-        Calibrate will hide those. Also note any new kind of cosmetic entity that only one side
-        spawns. Raise OutOfSync for a difference that no healthy match has.
+        The match is meant to be healthy, so the generated config will ignore the members that they
+        cover. Also note any new kind of harmless entity that only one side spawns, such as a spark.
+        Raise OutOfSync for a difference that no healthy match has.
         """
         for difference in differences_in(self._pair, number):
+            # A column is one checksum. Those that the user's settings affect are skipped.
             columns = [column for column in difference.columns if column.use in _TELLING]
             if not columns:
                 continue
@@ -141,27 +152,30 @@ class _SumsScan:
                 self._ticks_by_path[column.path].add(number)
 
     def _meaning(self, column: PairedColumn, ours: int, theirs: int) -> _Meaning:
-        """Judge two unequal checksums as cosmetic state, a one-sided entity, or a desync.
+        """Judge two unequal checksums as harmless state, a harmless one-sided entity, or a desync.
 
-        Calibrate hides the first two, and stops at the last. `ours` is the client's checksum and
-        `theirs` the server's. `column` says what they cover: all entity ids, the ids that have one
-        type, a member, or a blob of state outside the entities.
+        The generated config will ignore the first two kinds, and a desync stops the run. `ours` is
+        the client's checksum and `theirs` the server's. `column` says what they cover: all entity
+        ids, the ids that have one type of data struct, a member, or a blob of state outside the
+        entities.
         """
         if column.is_of_entities:
             return _Meaning.desync
         if column.is_of_a_blob:
+            # It is harmless only if full values have shown a harmless difference inside the blob.
             is_explained = any(_covers(column.path, path) for path in self._learnt)
             return _Meaning.cosmetic if is_explained else _Meaning.desync
+        # Entities without an id, such as sparks, are harmless if one side never has their type.
         if column.is_of_a_type and differ_only_without_id(ours, theirs):
             return _Meaning.desync if self._both_ever_have(column) else _Meaning.spawn
         return _Meaning.cosmetic  # a member, or a fragment of an entity that both have
 
     def _both_ever_have(self, type_ids: PairedColumn) -> bool:
-        """Return whether client and server each have an entity with some type, at any time.
+        """Return whether client and server each have an entity with some struct type, at any tick.
 
-        If so, one on a single side is a desync, and no cosmetic effect. `type_ids` is the checksum
-        column that stands for the type in both recordings. The answer is cached, since it may take
-        reading them whole.
+        If so, such an entity on a single side is a desync, and no mere visual effect. `type_ids`
+        gives the number of that type's checksum in the client's recording (`ours`) and the server's
+        (`theirs`). The answer is cached, since it may take reading both whole.
         """
         if type_ids not in self._both_have:
             client, server = self._pair.client, self._pair.server
@@ -173,6 +187,7 @@ class _SumsScan:
 def _covers(outer: Path, inner: Path) -> bool:
     """Return whether the path `inner` in a snapshot is `outer` itself, or lies inside it.
 
-    Calibrate asks this to tell whether a differing checksum belongs to a member that it knows of.
+    This tells whether a differing checksum is explained by a member that is already known to differ
+    harmlessly between client and server.
     """
     return inner[: len(outer)] == outer

@@ -28,10 +28,11 @@ class _DumpPair(NamedTuple):
 
 
 def calibrate(client: str, server: str, settings: Settings, progress: Progress) -> Calibration:
-    """Return what differs between a healthy match's client and server, for a config to hide.
+    """Return what differs between a healthy match's client and server, for a config to ignore.
 
-    The paths name two snapshots, two folders of them, or two recordings. `progress` may show a bar.
-    Raise OutOfSync if they differ as no healthy match does, such as in ids or tasks.
+    Such differences, as in animation, would otherwise be reported as desyncs. The paths name two
+    snapshots, two folders of them, or two recordings of the match. `progress` may show a bar. Raise
+    OutOfSync if they differ as no healthy match does, such as in ids or in units' orders.
     """
     if not (is_folder(client) or is_recording(client)):
         snapshots = _DumpPair(None, Dump([client]), Dump([server]))
@@ -50,8 +51,9 @@ def calibrate(client: str, server: str, settings: Settings, progress: Progress) 
 def _dump_pairs(match: Match) -> Iterator[_DumpPair]:
     """Yield each pair of snapshots that a match's one client and its server took at the same point.
 
-    A frame may have several such points, which are paired by name. Each pair comes with its frame's
-    number, for calibrate to compare.
+    A frame may have several checkpoints, named points at which the game saved, which are paired by
+    name. A pair is the frame's number, the client's snapshot and the server's. They are compared to
+    learn which differences are harmless.
     """
     [client] = match.clients
     for number in match.shared[client]:
@@ -64,8 +66,8 @@ def _learn_from_dumps(
 ) -> Calibration:
     """Return what differs harmlessly in these pairs of a client's snapshot and the server's.
 
-    `calibrate` makes the config's ignore lines from it. `progress` may show a bar. Raise OutOfSync
-    if they show a real desync.
+    They are from a healthy match, and the `calibrate` command writes a config that ignores those
+    differences. `progress` may show a bar. Raise OutOfSync if they show a real desync.
     """
     calibration = Calibration(settings.comparison)
     for frame, client, server in progress(pairs, len(pairs)):
@@ -73,6 +75,7 @@ def _learn_from_dumps(
         calibration.add(
             lesson_of(client.open(settings), server.open(settings), frame, calibration, settings)
         )
+    # An entity on one side only is harmless only if the other side never has its kind.
     if calibration.spawns:
         for pair in pairs:
             gc.collect(0)
@@ -86,9 +89,10 @@ def _refuse_spawns_found_in(
 ) -> None:
     """Raise OutOfSync if the snapshot `dump` has a kind of entity that its side seemed to lack.
 
-    `calibration` lists entities that were seen on one side only. `rule` picks those to look for:
-    "only-on-client" for a server's snapshot, or "only-on-server". A spark is cosmetic because the
-    other side never has any. A lone arrow is a desync, since both sides have arrows.
+    A spark is harmless because only the client ever has any. A lone arrow is a desync, since both
+    sides have arrows. `calibration.spawns` has the entities that were seen on one side only, by the
+    paths of their data structs. `rule` picks those to look for: "only-on-client" for a server's
+    snapshot, or "only-on-server". `settings` say how to read the file.
     """
     spawns = {
         path: spawn for path, spawn in calibration.spawns.items() if spawn.finding.rule == rule

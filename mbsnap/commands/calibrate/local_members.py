@@ -33,10 +33,10 @@ class LocalMembers:
     """Turns the findings between two snapshots into members that each peer may keep to itself."""
 
     def __init__(self, client: Snapshot, server: Snapshot) -> None:
-        """Prepare to turn two snapshots' differences into paths for the config to ignore.
+        """Prepare to turn two snapshots' harmless differences into paths for mbsnap.toml to ignore.
 
         The snapshots are kept to look up what lies at a path, such as a vector or a map of
-        entities.
+        entities, since that decides how much to ignore.
         """
         self._sides = {"client": client, "server": server}
         self._entity_maps = {path for side in (client, server) for path in entity_maps(side)}
@@ -44,10 +44,11 @@ class LocalMembers:
         self._lists: dict[tuple[str, Path], list[Place]] = {}  # by side and path: one, or none
 
     def pattern(self, path: Path) -> Path:
-        """Return a difference's path with wildcards, so that one config line covers all entities.
+        """Return a difference's path with wildcards, so that one ignore rule covers all entities.
 
         `Units[UniqueID=7].Fragments[_structType=Look].Blend` loses its 7, and keeps its `Look`,
-        which is a struct's type. A map's key stays, unless it is an entity's id or handle.
+        which is a struct's type. A map's key stays, unless it stands for one entity: as an id in
+        one of the snapshots' maps of entities, or as a handle (a reference to an entity).
         """
         steps = list(without_ids_keeping_types(path))
         for depth, step in enumerate(steps):
@@ -61,8 +62,9 @@ class LocalMembers:
     def to_hide(self, found: Finding) -> Iterator[MemberToHide]:
         """Yield the wildcard paths that the config must ignore to hide the difference `found`.
 
-        That is usually one, but a struct that one side lacks gives one for each of its members. A
-        path comes with its value if only one side has that.
+        `found` is a value that differs between client and server, or that one of them lacks. It
+        usually gives one path, but a missing struct gives one for each of its members. Where a side
+        lacks the value, its path comes with what the other side has there.
         """
         member = self.pattern(found.steps)
         if found.rule == "changed":
@@ -72,11 +74,12 @@ class LocalMembers:
             yield from self._leaves_of_lone(member, lone_value)
 
     def lone_item(self, found: Finding) -> object:
-        """Return as plain data the list item that `found` says one side lacks, or else None.
+        """Return as plain data the list item that only the client or only the server has, or None.
 
-        Calibrate looks into it to see whether it is a cosmetic entity. The difference's path must
-        end in a position. Only the first thousand such differences hold their values, so an item of
-        a list outside all other lists is then looked up in the snapshot.
+        `found` reports that difference, and its path must end in a position. The caller looks into
+        the item to see whether it is a harmless entity, such as a spark. Only the first thousand
+        such differences hold their values. A later item is looked up in its side's snapshot, unless
+        its list lies in another list or a map.
         """
         side = found.rule.removeprefix("only-on-")
         *steps, item = found.steps
@@ -93,11 +96,12 @@ class LocalMembers:
         return None
 
     def _leaves_of_lone(self, member: Path, data: object) -> Iterator[MemberToHide]:
-        """Yield the narrowest paths to ignore, with their values, for a member that one side lacks.
+        """Yield the narrowest paths for the config to ignore, for a value that only one peer has.
 
-        `data` is the other side's value at the path `member`. A plain struct gives each of its own
-        members, since a file may leave out a struct that is at its default. `Look: {Blend: 0.5}` on
-        one side then shows that `Look.Blend` differs, and says nothing of the rest of `Look`.
+        `data` is that value, at the path `member`, and each path comes with its part of it. A plain
+        struct gives each of its own members, since a file may leave out a struct that is at its
+        default. `Look: {Blend: 0.5}` on only the client then shows that `Look.Blend` differs, and
+        says nothing of the rest of `Look`.
         """
         has_members = isinstance(data, dict) and data and member[-1].kind == "member"
         if isinstance(data, dict) and has_members and self._is_plain_struct(member):
@@ -107,9 +111,10 @@ class LocalMembers:
             yield MemberToHide(self._widened(member), data)
 
     def _widened(self, member: Path) -> Path:
-        """Return the path to ignore for a differing `member`: its vector, list or set, if any.
+        """Return the path for the config to ignore, if client and server differ at `member`.
 
-        `Offset.X` gives `Offset`, since another match may move other parts of it.
+        A part of a vector, list or set gives the whole, since another match may change other parts.
+        So `Offset.X` gives `Offset`, and `Trail[*]` gives `Trail`. Any other path stays as it is.
         """
         if self._is_part_of_vector_or_set(member):
             member = member[:-1]
@@ -120,8 +125,8 @@ class LocalMembers:
     def _is_part_of_vector_or_set(self, member: Path) -> bool:
         """Return whether a path ends in one axis of a vector, or in one key of a set.
 
-        If such a part differs, calibrate ignores the whole, since another match may change other
-        parts.
+        If `Offset.X` differs harmlessly between client and server, the generated config should
+        ignore all of `Offset`, since another match may change other parts.
         """
         if len(member) < 2 or member[-2].kind == "item":
             return False
@@ -136,18 +141,19 @@ class LocalMembers:
     def _is_plain_struct(self, member: Path) -> bool:
         """Return whether both snapshots have only ordinary structs at the wildcard path `member`.
 
-        A struct that names its own type, as an entity's fragments do, is not ordinary. If one side
-        lacks an ordinary struct, calibrate ignores just the members that were seen, and not all of
-        it.
+        A struct that names its own type, as each of an entity's data structs does, is not ordinary.
+        If the client or the server lacks an ordinary struct, the generated config ignores just the
+        members that were seen, and not all of it.
         """
         samples = self._samples_at(member)
         return all(isinstance(sample, Struct) and not sample.struct_type for sample in samples)
 
     def _samples_at(self, member: Path) -> list[Value]:
-        """Return an example of each shape of value that either snapshot has at the path `member`.
+        """Return examples of the values that either snapshot has at a wildcard path.
 
-        Callers tell from them whether it is a vector, a set or a struct. The first few items of
-        each list are searched first, and all only if that finds nothing.
+        There is one for each layout of value at `member`. Callers tell from them whether it is a
+        vector, a set or a struct, which decides how much of it the config should ignore. The first
+        few items of each list are searched first, and all only if that finds nothing.
         """
         for most in (FIRST_FEW, None):
             if not self._samples.get(member):
@@ -162,7 +168,8 @@ class LocalMembers:
 def _as_struct_key(name: str) -> Value | None:
     """Parse `name`, a map's key as a path spells it in JSON or Unreal's text, or else return None.
 
-    Calibrate looks into such a key for an entity's handle, which a config line must not depend on.
+    A key such as (Index=3,Serial=1) refers to one entity of one match. The caller looks for those,
+    to write a wildcard in their place in the config's paths to ignore.
     """
     try:
         return from_python(json.loads(name))
@@ -173,7 +180,8 @@ def _as_struct_key(name: str) -> Value | None:
 def _holds_handle(key: Value | None) -> bool:
     """Return whether a map's key is a handle (a reference to an entity), or contains one.
 
-    Such a key names one entity of one match, so calibrate writes a wildcard for it in the config.
-    None, for a key that did not parse, gives False.
+    Such a key names one entity of one match, so a path for the config to ignore gets a wildcard in
+    its place. None, for a key that did not parse, gives False.
     """
+    # `numbers` gives a handle's index and serial number, and None for any other struct.
     return isinstance(key, Struct) and bool(numbers(key) or any(map(_holds_handle, key.values)))

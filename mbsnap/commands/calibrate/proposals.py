@@ -29,10 +29,11 @@ class Proposal(NamedTuple):
 
 
 def proposals(calibration: Calibration) -> Iterator[Proposal]:
-    """Yield the config lines that hide what `calibration` saw to differ in a healthy match.
+    """Yield the lines for mbsnap.toml that ignore what differed in a healthy match.
 
-    Members come first, ignored whole or in some bits, and then lists whose order differed. A line
-    is marked as doubtful if its difference behaved like a real desync.
+    `calibration` has a tally of those client-server differences for each path. Members come first,
+    ignored whole or in some bits, and then lists whose order differed. A line is marked as doubtful
+    if its member agreed at first and then always differed, as in a real desync.
     """
     for path, variation in calibration.outermost_members().items():
         is_doubtful = calibration.parts_for_good(path, variation)
@@ -48,11 +49,12 @@ def proposals(calibration: Calibration) -> Iterator[Proposal]:
 
 
 def needs_flushes(calibration: Calibration, settings: Settings) -> bool:
-    """Return whether to warn the user that the calibrated config needs recordings to be flushed.
+    """Return whether to warn that the generated config ignores things which checksums cannot.
 
-    A recording has checksums for each tick, and full values only when the game flushes it.
-    Checksums can leave out only whole members of entities. So this is True if `calibration` is of
-    recordings, and it or the tolerance in `settings` hides anything else.
+    A recording of a match has checksums for each tick, and full values only where the game flushes
+    (saves) them. Checksums can leave out only whole members of entities, so any other rule needs
+    those values. `calibration` has the harmless differences that the config will ignore, and
+    `settings` may add a tolerance for floats. Without recordings, the answer is False.
     """
     if not calibration.is_of_recordings:
         return False
@@ -63,14 +65,16 @@ def needs_flushes(calibration: Calibration, settings: Settings) -> bool:
 
 
 def _comment(path: Path, variation: Variation, parts_for_good: bool) -> str:
-    """Return the comment for a line that calibrate adds to the config, for the user's review.
+    """Return the comment for a generated config line that ignores a member, for the user's review.
 
-    It says how often the member at `path` differed, by the tally in `variation`, and any reason to
-    doubt the line. `parts_for_good` says that it agreed at first and then always differed.
+    It says how often the member at `path` differed between client and server, by the tally in
+    `variation`, and any reason to doubt the line. `parts_for_good` says that it agreed at first and
+    then always differed.
     """
     if parts_for_good:
         return f"agrees, then differs for good from frame {variation.first_frame}, as in a desync"
     comment = plural(variation.count, "difference")
+    # A member named Index or Serial may be part of a handle, a reference to an entity.
     if path and fold(path[-1].name) in _PARTS_OF_A_HANDLE:
         return f"{comment}; in a handle, this hides wrong targets"
     if variation.first_frame is not None:

@@ -22,19 +22,19 @@ class Variation:
 
     @property
     def first_frame(self) -> int | None:
-        """Return the first frame in which this member differs between client and server.
+        """Return the first frame in which the tallied member differed between client and server.
 
-        The config's comment on it names that frame. It is None if two single snapshots were
-        compared.
+        The generated config names that frame beside the line that ignores the member. It is None if
+        two single snapshots were compared.
         """
         return min(self.frames, default=None)
 
     def add(self, found: Finding, frame: int | None, lone_value: object = None) -> None:
-        """Add `found`, one difference in this member between client and server, to the tally.
+        """Add `found`, one client-server difference in a member, to that member's tally.
 
-        For integers it also notes which bits differ, so that calibrate can hide just those. `frame`
-        is None for two single snapshots. `lone_value` is the member's value if just one side has
-        it.
+        For integers it also notes which bits differ, so that the generated config can ignore just
+        those. `frame` is None for two single snapshots. `lone_value` is the member's value if just
+        one side has it.
         """
         if frame is not None:
             self.frames.add(frame)
@@ -47,6 +47,7 @@ class Variation:
             flipped = _as_unsigned(values[0])
             values = [flipped]
             self.may_be_left_out = True
+        # Bits are tallied only while every value is an integer, and not a list's item.
         if flipped is None or self.flipped_bits is None or found.steps[-1].kind == "item":
             self.flipped_bits = None
             return
@@ -55,10 +56,11 @@ class Variation:
             self.used_bits |= int(value)
 
     def is_a_count(self, name: str) -> bool:
-        """Return whether this differing integer, called `name`, seems to be a count, not flags.
+        """Return whether an integer that differs between the peers seems a count, not flags.
 
-        Calibrate hides all of a count, but only the differing bits of flags. A `LOD` of 0 to 3
-        differs in its lowest bits, and those are all that it uses. Hiding just them would not do,
+        It goes by the member's `name`, and by which of its bits differed and which were ever set.
+        The generated config ignores all of a count, but only the differing bits of flags. A `LOD`
+        of 0 to 3 differs in its lowest bits, and uses no others. Ignoring just those would not do,
         since the next match may reach 4.
         """
         flipped = self.flipped_bits or 0
@@ -69,9 +71,10 @@ class Variation:
 
 
 def _as_unsigned(number: int) -> int:
-    """Return an integer's bits as a number from 0 up, as a mask in `ignore_bits` must be.
+    """Return an integer's bits as a number from 0 up, to serve as a mask of flag bits to ignore.
 
-    A negative one gives its two's complement: in 32 bits if it fits in those, or else in 64.
+    The config's `ignore_bits` takes no negative masks. A negative number gives its two's
+    complement: in 32 bits if it fits in those, or else in 64.
     """
     if number >= 0:
         return number

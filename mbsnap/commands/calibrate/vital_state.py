@@ -23,10 +23,11 @@ class VitalState:
     """Where a game keeps the state that must agree, as far as the frames so far have shown."""
 
     def __init__(self, given: Comparison) -> None:
-        """Start a record of where a game keeps what calibrate must never hide, such as ids.
+        """Start a record of the paths at which client and server must agree, such as those of ids.
 
-        `given` is the user's settings for comparing. Their --key and --handle already name some ids
-        and entity handles, and `survey` finds the rest in the snapshots.
+        The `calibrate` command writes a config of differences to ignore, and keeps these out of it.
+        `given` is the user's options for comparing. Their --key and --handle already name some ids
+        and handles (references to entities), and `survey` finds the rest in the snapshots.
         """
         self._given_handles = given.handles
         self.handles: dict[str, str] = {}  # the pattern for each entity's own, by their list
@@ -38,9 +39,11 @@ class VitalState:
         self._id_names = {ENTITY_ID.lower(), *key_names}
 
     def survey(self, client: Snapshot, server: Snapshot) -> None:
-        """Note where the tasks, entities, ids and entity handles lie in one more pair of snapshots.
+        """Note the paths at which client and server must agree, in one more pair of snapshots.
 
-        Calibrate does this before it compares a frame, so that it never proposes to ignore those.
+        That is the tasks (orders to units), and the entities with their ids and own handles (the
+        numbers by which others refer to them). It is done before each frame is compared, so that
+        none of these is ever proposed for the config's ignore list.
         """
         for side in (client, server):
             self._tasks.update(_general_text(tasks.path) for tasks in side.task_lists)
@@ -53,17 +56,19 @@ class VitalState:
             self._survey_list(name, sides, server, owned_handles)
 
     def is_in_tasks(self, path: Path) -> bool:
-        """Return whether a path in a snapshot leads to or into a list of MassBattle's tasks.
+        """Return whether a path in a snapshot is at or inside a list of tasks, the orders to units.
 
-        Tasks must agree between client and server, so calibrate never hides a difference there.
+        Orders must agree between client and server, so a difference there is a real desync, and is
+        never proposed for the config's ignore list. `survey` has noted where those lists are.
         """
         return any(_covers(tasks, _general_text(path)) for tasks in self._tasks)
 
     def must_agree(self, found: Finding, member: Path) -> bool:
         """Return whether ignoring the path `member` would hide state that must never differ.
 
-        That is ids, entities, tasks, the tick and global random seeds. `found` is the difference
-        that the path was to hide. If so, calibrate takes it for a real desync, and stops.
+        That is ids, entities, tasks (orders to units), the tick and global random seeds. `found` is
+        the client-server difference that the path was to hide. On True, the `calibrate` command,
+        which lists harmless differences to ignore, takes it for a real desync and stops.
         """
         if not member or self._holds_vital_place(member) or self._names_an_id(found.steps[-1].name):
             return True
@@ -71,6 +76,7 @@ class VitalState:
         lone_value = found.details.get("client", found.details.get("server"))
         if found.rule != "changed" and _holds_vital_name(lone_value, ANY_ITEM not in member):
             return True
+        # A tick or seed inside a list's item is one unit's own, and may be harmless.
         is_outside_lists = all(step.kind != "item" or step.name == STRUCT_TYPE for step in member)
         name = next((step.name for step in reversed(member) if step.kind != "entry"), "")
         return is_outside_lists and (is_random(member) or names_a_clock(name))
@@ -78,18 +84,21 @@ class VitalState:
     def _survey_list(
         self, name: str, sides: list[Entities], server: Snapshot, owned_handles: set[Pair]
     ) -> None:
-        """Note where a list's entities keep ids, data structs and handles, so none is hidden.
+        """Note where one list's entities keep ids and data structs, which no config may ignore.
 
-        `name` is the list's path, and `sides` has the list from each snapshot that has it. `server`
-        gives the schema. `owned_handles` are the handles of the lists before it, and gets this
-        one's added. A list that has some of them only refers to those entities.
+        Also guess the member that holds each entity's own handle, the numbers by which others refer
+        to it, and put that in `handles` for the config. `name` is the list's path, `sides` has the
+        list from each snapshot that has it, and `server` gives the schema. `owned_handles` are the
+        handles of the lists surveyed earlier, and gets this one's added.
         """
         entities, schema = sides[-1], server.schema
         path, type_ = entities.place.path, entities.place.type.item_type
         items = [side.items for side in sides]
+        # A route is a path from an entity to one of its members.
         routes = [*entities.fragment_lists, *id_routes(items, type_, schema)]
         if own := own_handle(items, type_, schema):
             route, handles = own
+            # A list that repeats an earlier list's handles only refers to those entities.
             if not owned_handles.isdisjoint(handles):
                 self._references.add(name)
                 self.handles.pop(name, None)
@@ -102,19 +111,21 @@ class VitalState:
         self._vital.update(in_each(path, route).lower() for route in routes)
 
     def _is_given_a_handle(self, entity_list: Path) -> bool:
-        """Return whether --handle already says where a list's entities keep their own handles.
+        """Return whether the user's --handle already covers the entities at the path `entity_list`.
 
-        `entity_list` is the list's path. If so, calibrate adds no `handle` of its own for it to the
-        config.
+        That option names the member with each entity's own handle, the numbers by which others
+        refer to it, as in Units[*].Handle. If it covers the list, no guess at that member need be
+        added to the generated config.
         """
         heads = (head for handle in self._given_handles for head in handle.heads())
         return any(head.names(entity_list) for head in heads)
 
     def _holds_vital_place(self, member: Path) -> bool:
-        """Return whether ignoring the path `member` would hide something noted as having to agree.
+        """Return whether ignoring the path `member` would hide state that peers must agree on.
 
-        That is so if it is an entity in a map, or is or contains an id, an entity's own handle or
-        list of data structs, or the tasks. Calibrate never proposes such a path.
+        Such a path is never proposed for the config's ignore list. It is an entity in a map, or it
+        is or contains a path that `survey` has found: that of an id, of an entity's own reference
+        or list of data structs, or of the tasks (the orders given to units).
         """
         if printed((*without_ids(member[:-1]), ANY_ITEM)).lower() in self._vital:
             return True
@@ -122,27 +133,29 @@ class VitalState:
         return any(_covers(text, place) for place in self._vital | self._tasks)
 
     def _names_an_id(self, name: str) -> bool:
-        """Return whether a member is named like an id, which calibrate must never hide.
+        """Return whether a member is named like an id, so that a difference in it is a real desync.
 
         `UniqueID` and `TargetUniqueID` are, and so is a name that ends in one that the user gave
-        with --key. If that is plain `Id`, only that very name counts, since `Grid` ends in it too.
+        with --key, to pair list items by. If that is plain `Id`, only that very name counts, since
+        `Grid` ends in it too.
         """
         return fold(name) in self._id_names or fold(name).endswith(tuple(self._id_names - {"id"}))
 
 
 def is_random(member: Path) -> bool:
-    """Return whether a path has a name like a random stream's in it, as `World.RandomSeed` does.
+    """Return whether a path has a name like a random generator's in it, as `World.RandomSeed` does.
 
-    Random state is seldom cosmetic, so calibrate refuses to hide it, or warns beside the line.
+    A difference in random state is seldom harmless. So the `calibrate` command, which writes a
+    config of differences to ignore, leaves such a path out or warns beside its line.
     """
     return any(_NAMES_RANDOMNESS(str(step.label or step.name)) for step in member)
 
 
 def _entity_lists(snapshot: Snapshot) -> dict[str, Entities]:
-    """Return a snapshot's lists of entities, or of items with entity handles, by wildcard path.
+    """Return a snapshot's lists of entities, or of references to entities, by wildcard path.
 
-    Calibrate searches them for the ids and handles that it must never hide. The paths are in lower
-    case, so that the client's and the server's match.
+    The caller searches them for ids and the like, which a generated config must never ignore. The
+    paths are in lower case, so that the client's and the server's match.
     """
     lists = find_entities(snapshot, or_handles=True)
     return {_general_text(entities.place.path): entities for entities in lists}
@@ -151,8 +164,10 @@ def _entity_lists(snapshot: Snapshot) -> dict[str, Entities]:
 def _rank_as_owner(entities: Entities) -> tuple[bool, bool, int]:
     """Return a sort key that puts lists which hold entities before lists that only refer to them.
 
-    Calibrate takes the first list with a handle for that entity's home. A list like `Selection:
-    [{Handle}]` has no fragments (data structs) or ids, and is no longer than `Entities`.
+    `entities` is one list in a snapshot. A handle (an entity's index and serial number) may occur
+    in several, and the first list is taken for that entity's home. A list like `Selection:
+    [{Handle}]` has no fragments (data structs) or ids, and is no longer than `Entities`, so it
+    sorts later.
     """
     has_ids = may_hold_word(entities.place.value, [ENTITY_ID.lower()])
     return not entities.fragment_lists, not has_ids, -len(entities.items)
@@ -161,9 +176,9 @@ def _rank_as_owner(entities: Entities) -> tuple[bool, bool, int]:
 def _holds_vital_name(data: object, is_outside_lists: bool) -> bool:
     """Return whether plain data has a UniqueID at any depth, or a tick or seed outside lists.
 
-    `data` is a value that only one side has, and calibrate must not hide it if so.
-    `is_outside_lists` says that it is not itself part of a list's item. `{"Header": {"Tick": 7}}`
-    counts only then.
+    `data` is a value that only the client or only the server has. On True, that is a real desync,
+    which no config may ignore. `is_outside_lists` says that `data` is not part of any list's item.
+    Only then does `{"Header": {"Tick": 7}}` count, as the whole game's tick and not one unit's.
     """
     if isinstance(data, list):
         return any(_holds_vital_name(item, is_outside_lists=False) for item in data)
@@ -178,9 +193,10 @@ def _holds_vital_name(data: object, is_outside_lists: bool) -> bool:
 
 
 def _general_text(path: Path) -> str:
-    """Return a path as text in lower case, with [*] for every item.
+    """Return a path in a snapshot in general form: "units[*].health" for Units[UniqueID=7].Health.
 
-    Calibrate keeps and compares paths in this form, so that neither ids nor letter case matter.
+    Paths that a config must never ignore are kept and compared in this form, so that neither ids
+    nor letter case matter.
     """
     return printed(without_ids(path)).lower()
 
@@ -188,7 +204,8 @@ def _general_text(path: Path) -> str:
 def _covers(outer: str, inner: str) -> bool:
     """Return whether the path `inner`, such as "units[*].id", is `outer` itself or lies inside it.
 
-    Ignoring `outer` would then hide it, which calibrate must know. An empty `outer` is the whole
-    snapshot.
+    The `calibrate` command writes a config that ignores harmless differences. It asks this so as
+    never to ignore a path that contains something vital, such as an id. An empty `outer` is the
+    whole snapshot.
     """
     return not outer or inner == outer or inner.startswith((f"{outer}.", f"{outer}["))
