@@ -41,7 +41,10 @@ class Dump(Capture):
             raise _same_frame_twice(files, number)
 
     def is_large(self) -> bool:
-        """Return whether this snapshot file is so large that a diagnosis should open few such."""
+        """Return whether this snapshot file is so large that it is slow to open.
+
+        The test for a client that is some frames out of step then tries fewer frames.
+        """
         return size_of(self.name) >= LAZY_FROM
 
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
@@ -59,6 +62,7 @@ class Dump(Capture):
         """
         if len(self._files) == len(other._files) == 1:
             return same_bytes(self.name, other.name, settings.reading.max_size)
+        # A snapshot that was saved in several formats goes by the one that loses least.
         _, ours = self._most_exact(settings)
         _, theirs = other._most_exact(settings)
         return bool(ours) and ours == theirs
@@ -95,10 +99,10 @@ class DumpFolder(FrameSource):
     caveat_if_none_decoded = "every pair of dumps had identical bytes, so none was decoded"
 
     def __init__(self, listing: _Listing) -> None:
-        """Put one peer's snapshot files together into frames, for a timeline to compare.
+        """Put one peer's snapshot files together into frames, to compare with another peer's.
 
-        `listing` has the files by the frame and checkpoint in their names. The end of each tick
-        comes last.
+        `listing` has the files by the frame and checkpoint (a named point within the tick) in their
+        names. The end of each tick, which has no name, comes last.
         """
         in_order = sorted(listing, key=lambda taken: (taken.frame, not taken.name, taken.order))
         self._frames = {
@@ -119,7 +123,7 @@ class DumpFolder(FrameSource):
         return len(self._frames)
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a survey that has the timeline compare every one of the frames `numbers`.
+        """Return a survey that has the search for a desync compare all of the frames `numbers`.
 
         A survey gives each frame a mark, and a run of equal marks is compared only once. Files show
         nothing until they are read, so each gets another mark, and the other parameters go unused.
@@ -140,10 +144,10 @@ class DumpFolder(FrameSource):
 
 
 def read_dump_folders(folders: dict[str, list[str]], settings: Settings) -> dict[str, FrameSource]:
-    """Return each peer's snapshot files as numbered frames, for a timeline. None is opened yet.
+    """Return each peer's snapshot files as numbered frames to compare, without opening any.
 
     `folders` has the files in each peer's folder. If any has several for one frame, names like
-    `112_3_Movement.bin` are read as checkpoints within a tick, in all folders.
+    `112_3_Movement.bin` are read as checkpoints (named points within a tick), in all folders.
     """
     pattern, limit = settings.frame_pattern, settings.reading.max_size
     listings = {folder: _by_frame(folder, files, pattern) for folder, files in folders.items()}
@@ -173,7 +177,7 @@ def _by_frame(folder: str, files: Sequence[str], pattern: str | None) -> _Listin
     """Return a peer's snapshot files by the frame that their names within `folder` give.
 
     `pattern` is the user's --frame-pattern, or None for the usual rule. A file whose name gives no
-    frame is left out, as a timeline could not place it.
+    frame is left out, as it could not be paired with another peer's.
     """
     listing = defaultdict(list)
     for file in files:
@@ -185,13 +189,14 @@ def _by_frame(folder: str, files: Sequence[str], pattern: str | None) -> _Listin
 def _by_checkpoint(folder: str, listing: _Listing, pattern: str | None) -> _Listing:
     """Sort a folder's files again, with names like `112_3_Movement.bin` as checkpoints in a tick.
 
-    `listing` has them by frame, which is not enough for a game that writes several snapshots per
-    tick. Where the user has given a --frame-pattern, `pattern`, such a name must agree with it on
-    the frame.
+    A checkpoint is a named point at which a game saves, so that a tick has several snapshots.
+    `listing` has the files by frame alone. Where the user has given a --frame-pattern, `pattern`,
+    such a name must agree with it on the frame.
     """
     refined = defaultdict(list)
     for moment, files in listing.items():
         for file in files:
+            # A name is there already if the user's pattern has found the checkpoint.
             checkpoint = None if moment.name else checkpoint_of(name_within(folder, file))
             if checkpoint and (not pattern or checkpoint.frame == moment.frame):
                 refined[checkpoint].append(file)
@@ -201,10 +206,10 @@ def _by_checkpoint(folder: str, listing: _Listing, pattern: str | None) -> _List
 
 
 def _frame_of(moments: list[DumpMoment], listing: _Listing) -> Frame:
-    """Return one tick's snapshot files as a frame, by checkpoint name, for a timeline to compare.
+    """Return one tick's snapshot files as a frame, by checkpoint name, to compare with a peer's.
 
-    `moments` are that tick's checkpoints in order, and `listing` has the files of each. Raise
-    MbsnapError if the names leave their order in doubt.
+    `moments` are that tick's checkpoints (the named points at which the game saved) in order, and
+    `listing` has the files of each. Raise MbsnapError if the names leave their order in doubt.
     """
     number = moments[0].frame
     for first, second in pairwise(moments):
@@ -225,7 +230,10 @@ def _are_several_dumps(files: list[str]) -> bool:
 
 
 def _same_frame_twice(files: list[str], number: int) -> MbsnapError:
-    """Return the error for several files whose names all give this frame number."""
+    """Return the error for several files whose names all give this frame number.
+
+    mbsnap cannot tell which to compare, so the error says how to tell them apart.
+    """
     advice = (
         r"say which number is the frame with --frame-pattern, as in frame_(\d+), "
         "or number a tick's dumps in their order, as in 112_3_Movement.bin"

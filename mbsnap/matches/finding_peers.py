@@ -18,7 +18,7 @@ _MOST_NAMED = 8  # peers in one message
 
 
 def find_peers(paths: Sequence[str], server: str | None, settings: Settings) -> Lineup:
-    """Work out from the paths given to `timeline` which clients to compare with which server.
+    """Work out which clients to search for a desync, and against which server, from `paths`.
 
     One path is a folder or zip that holds them all. Of several, the last is the server, unless
     `server`, the value of --server, names another. The result also says what was left out.
@@ -48,6 +48,8 @@ def named_peers(clients: Sequence[str], server: str, settings: Settings) -> Line
         raise MbsnapError(f"the peers must hold one kind of evidence; found {kinds}")
     else:  # some folder has no frames, and pairing the dumps will say which
         kind, files = "dumps", all_files
+    # Each path is a peer of its own. Also compare their other kinds of file, and report zips inside
+    # their folders, which are not read.
     owners = {peer: peer for peer in files}
     lineup = Lineup(Peers(kind, files, server, settings, owners, server in clients))
     add_further_evidence(lineup, [Entry(peer, held[peer], owner=peer, suffix="") for peer in held])
@@ -67,6 +69,7 @@ def in_match(match: str, server: str | None, settings: Settings) -> Lineup:
     while not listings[-1].kind and len(subfolders := listings[-1].subfolders) == 1:
         listings.append(listing_of(subfolders[0], settings))
     listing = listings[-1]
+    # `Server.Tasks` holds more of `Server`'s snapshots, so work out whose each path is.
     suffixes = _dump_suffixes(listing.held)
     entries = {
         path: Entry(path, holdings, _owner(path, suffixes[path], listing), suffixes[path])
@@ -92,6 +95,8 @@ def _main_lineup(
         holds = "a recording, a folder of dumps or a log for each of two or more peers"
         hint = "" if settings.line_pattern else "; a game's log needs --line-pattern"
         raise MbsnapError(f"a match holds {holds}, and this does not{hint}", listing.folder)
+    # A folder with a suffix, like `Server.Tasks`, has a peer's extra snapshots. Only folders with
+    # the same suffix are compared with each other.
     candidates = [peer for peer in listing.peers if wanted or not entries[peer].suffix]
     knows_the_server = wanted is not None or any(map(is_server, candidates))
     if knows_the_server:
@@ -129,6 +134,7 @@ def _leave_out_possible_peers(lineup: Lineup, listings: list[Listing], settings:
     `listings` has the contents of each folder from the one that the user named down to the peers'.
     `lineup` says which peers are compared, and takes the reports.
     """
+    # These are frames in the folders above the peers', and what cannot be read, like a .7z.
     doubtful = [entry for outer in listings[:-1] for entry in outer.held]
     doubtful += [entry for listing in listings for entry in listing.unopened(settings)]
     passed_through = {listing.folder for listing in listings}
@@ -151,6 +157,7 @@ def _dump_suffixes(entries: dict[str, Holdings]) -> dict[str, str]:
         if "dumps" in holdings and stem in entries and suffix.lower() != ".zip":
             beside_a_peer[entry] = suffix
     counts = Counter(beside_a_peer.values())
+    # A suffix marks extra snapshots if the server has it, or several do and it is no number.
     kinds_of_dump = {
         suffix
         for entry, suffix in beside_a_peer.items()

@@ -27,6 +27,7 @@ def in_all(lists: Collection[list[int]]) -> list[int]:
     """
     shared, *others = lists
     for other in others:
+        # Trim each to the other's range. They are then usually equal, and need no set.
         if shared and other:
             shared, other = _beside(shared, other), _beside(other, shared)
         if shared != other:

@@ -33,9 +33,10 @@ class Capture(ABC):
     glance_skips_values = False  # whether `glance` may go by checksums, though there are values
 
     def is_large(self) -> bool:
-        """Return whether this state of a peer is slow to open, so that a diagnosis tries few such.
+        """Return whether this saved state of a peer is slow to open.
 
-        The default, False, suits a log's checksums.
+        The test for a client that is some frames out of step then tries fewer frames. The default,
+        False, suits a log's checksums.
         """
         return False
 
@@ -50,8 +51,8 @@ class Capture(ABC):
     def surely_equals(self, other: Self, settings: Settings) -> bool:
         """Return True if this peer's state is known to equal another's without decoding either.
 
-        A timeline then skips comparing them. False, the default, only means that they must be
-        compared.
+        The search for a desync then skips comparing them. False, the default, only means that they
+        must be compared.
         """
         return False
 
@@ -83,13 +84,13 @@ class Capture(ABC):
     def compare_without_diagnosis(self, server: Self, settings: Settings, read: Read) -> Diff:
         """Return how this client's state differs from the server's, when no cause need be found.
 
-        A timeline uses this after a desync's first frame. It finds what `compare` does, but a
-        subclass may open less. `read` opens either side as a snapshot.
+        That will do after a desync's first frame. It finds what `compare` does, but a subclass may
+        open less. `read` opens either side as a snapshot.
         """
         return self.compare(server, settings, read)
 
     def glance(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return enough of a diff with the server's state to tell if a desync goes on, and in what.
+        """Return enough of a diff with the server's state to tell if a desync goes on, and where.
 
         A subclass may answer from checksums to save time; by default it is the full comparison.
         `read` opens either side as a snapshot.
@@ -108,7 +109,8 @@ class Frame:
     def last_checkpoint(self) -> str:
         """Return the name of the last point in this tick at which the peer saved its state.
 
-        It is empty for the end of the tick. A timeline checks that the peers' ticks end alike.
+        It is empty for the end of the tick. Comparing two peers' names shows whether their ticks
+        end at the same point.
         """
         return [*self.checkpoints][-1]
 
@@ -149,7 +151,8 @@ def side_by_side(client: Frame, server: Frame, checkpoint: str) -> tuple[Capture
 def numbered_in_turn(names: Sequence[str]) -> list[str]:
     """Return the names with each repeat numbered, as in `Move`, `Hit`, `Move#2`.
 
-    A processor may run twice in a tick, and each checkpoint needs a name of its own.
+    A game may save its state twice under one name in a tick, or a table may repeat a heading, and
+    each needs a name of its own to be paired with another peer's.
     """
     seen = Counter[str]()
     numbered = []
@@ -189,7 +192,7 @@ class FrameSource(Mapping[int, Frame]):
 
     @abstractmethod
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a first look at this client's frames, so that a timeline compares only a few.
+        """Return a first look at this client's frames, so that few need comparing to find a desync.
 
         Each of the frames `numbers` is set beside the server's frame `shift` numbers later, and
         gets a mark. That is false if they agree, and equal for frames in which the same parts
@@ -199,9 +202,9 @@ class FrameSource(Mapping[int, Frame]):
     def cannot_judge(self, server: Self, number: int, shift: int, members: list[str]) -> bool:
         """Return whether some members may differ from the server's in a frame that showed no error.
 
-        A timeline asks this before it names frame `number` as the last good one. `members` are the
-        paths that later desynced, and the server's frame is `shift` numbers later. Only recordings
-        can say True.
+        If so, a report must not name frame `number` as the last good one. `members` are the paths
+        that later desynced, and the server's frame is `shift` numbers later. Only recordings can
+        say True, where checksums differ and the user's settings may excuse that.
         """
         return False
 

@@ -50,6 +50,7 @@ def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
     compared.
     """
     main = lineup.main
+    # Group what is not yet compared by kind, and by a folder's suffix, as in `Server.Tasks`.
     groups: dict[tuple[EvidenceKind, str], list[_Holder]] = defaultdict(list)
     for entry in entries:
         for kind, files in entry.holdings.items():
@@ -81,6 +82,7 @@ def _holders(
     `lineup` has the peers known so far. There is usually one result, or none if they only look like
     evidence. Each gets a name for reports that the entry's other kinds do not have.
     """
+    # Unreal's own folders, such as SaveGames, hold nothing to compare.
     files = [file for file in files if not _is_in_a_folder_of_the_engines(entry.path, file)]
     if not files or peer_name(entry.path).lower() in _NO_EVIDENCE:
         return
@@ -144,6 +146,7 @@ def _with_checksums(holders: list[_Holder], lineup: Lineup) -> list[_Holder]:
         if files := logs[holder.name]:
             name = files[0] if holder.name in holder.files else holder.name
             with_checksums.append(_Holder(name, files, holder.owner))
+        # Where no other file of this peer is compared, report it only if it is named like a client.
         elif holder.owner not in lineup.owners:
             if "client" in peer_name(holder.owner).lower():
                 lineup.leave_out(holder.name)

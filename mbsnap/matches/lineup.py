@@ -32,8 +32,8 @@ class Lineup:
     def with_server(self, peer: str) -> "Lineup":
         """Return a copy in which `peer` is the server that the others are compared with.
 
-        A timeline chooses one this way when no peer is named like a server. It is one of the `main`
-        peers, and the choice holds for their other files too, such as logs.
+        The search for a desync picks one this way when no peer is named like a server. `peer` is
+        one of the `main` peers, and the choice holds for their other files too, such as logs.
         """
         owner = self.main.owners[peer]
         others = [peers.with_server(owner) for peers in self.others]

@@ -42,6 +42,7 @@ class LogColumn(NamedTuple):
         for tick, checksum in zip(ticks, sums, strict=True):
             passes[tick].append(checksum)
         by_tick.update((tick, tuple(its)) for tick, its in passes.items() if len(its) > 1)
+        # A step back of at most BLIP ticks is too short to be a new match.
         jumps = [row for row, (last, tick) in enumerate(pairwise(ticks), 1) if last - tick > BLIP]
         row = min(reversed(jumps), key=ticks.__getitem__, default=None)
         rewind = None if row is None else Rewind(ticks[row], line_of(row))
@@ -81,5 +82,8 @@ class LogColumn(NamedTuple):
 
 
 def digits_of(checksum: str) -> str:
-    """Return a checksum as it is compared: in lower case, without 0x or leading zeros."""
+    """Return a checksum as it is compared: in lower case, without 0x or leading zeros.
+
+    Two peers' logs may spell one value differently, which must not read as a desync.
+    """
     return checksum.lower().removeprefix("0x").lstrip("0")

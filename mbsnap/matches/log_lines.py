@@ -60,6 +60,7 @@ def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
     findings.
     """
     lines = text.split("\n")
+    # A last line that was cut off matters only if it holds a checksum.
     log.is_cut &= bool(pattern.regex.search(lines[-1]))
     by_line = list(map(pattern.regex.findall, lines))
     matches = list(chain.from_iterable(by_line))
@@ -85,6 +86,7 @@ def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
         log.add_column("checksum", ticks, sums, line_of)
 
     unread = set(near_misses(lines, by_line, pattern.regex, ticks, pattern.base))
+    # This group, which mbsnap adds, shows that a match stopped within a number or word.
     if any(pattern.cells("rest_of_word", matches)):
         unread.update(_lines_cut_short(lines, by_line, pattern))
     if unread:

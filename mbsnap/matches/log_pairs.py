@@ -82,6 +82,7 @@ class ColumnPair:
             if isinstance(own, str) and isinstance(servers, str):
                 differs = digits_of(own) != digits_of(servers)
             else:
+                # A tick that was run again has several values, whose runs must be paired.
                 differs = self.mismatch_at(tick) is not None
             if differs:
                 differing.append(tick)
@@ -94,6 +95,7 @@ class ColumnPair:
         checked, and the result says which one differs, for the report.
         """
         ours, theirs = self.client.passes_at(tick), self.server.passes_at(tick)
+        # A client that joined late need not match the server's runs from before it joined.
         has_joined_since = len(theirs) > len(ours) and tick <= self._end_of_join
         for pairs in passes_that_must_agree(len(ours), len(theirs), has_joined_since):
             if all(digits_of(ours[own]) != digits_of(theirs[servers]) for own, servers in pairs):

@@ -36,9 +36,10 @@ class Header(NamedTuple):
 
 
 def read_table(text: str, log: Log) -> None:
-    """Read a peer's checksums from the `text` of a CSV or similar table into `log`, for a timeline.
+    """Read a peer's checksums from the `text` of a CSV or similar table into `log`.
 
-    Each named column but the tick's is one checksum. Raise MbsnapError if it is no such table.
+    Each named column but the tick's is one checksum, to compare with other peers'. Raise
+    MbsnapError if it is no such table.
     """
     header = find_header(text)
     if not header:

@@ -44,6 +44,7 @@ class Log(FrameSource):
         if not all(sums):
             self.add_rows(name, ticks, sums, line_of, range(len(sums)))
         elif ticks:
+            # Names are matched in any case, so a second that differs only in case gets its own key.
             key = f"{name}#" if name.lower() in self.columns else name.lower()
             self.columns[key] = LogColumn.of(name, ticks, sums, line_of)
 
@@ -60,7 +61,7 @@ class Log(FrameSource):
         self.add_column(name, own_ticks, own_sums, lambda position: line_of(filled[position]))
 
     def __getitem__(self, number: int) -> Frame:
-        """Return the checksums logged in the tick `number`, as a frame for a timeline."""
+        """Return the checksums logged in the tick `number`, as a frame to compare with a peer's."""
         return Frame({END_OF_TICK: _LoggedTick(self, number)})
 
     def __iter__(self) -> Iterator[int]:
@@ -89,7 +90,7 @@ class Log(FrameSource):
         return self._pairs[server.file, key, shift]
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Compare this client's log with the server's, to show a timeline where to look.
+        """Compare this client's log with the server's, to show in which frames they have desynced.
 
         Each of the frames `numbers` goes with the server's `shift` later, and gets a mark with a
         bit for each checksum that differs. Raise MbsnapError if the two logs have nothing to
@@ -114,6 +115,8 @@ class Log(FrameSource):
             compared_ticks.append(compared)
             for tick in differing:
                 marks[tick] |= 1 << bit
+            # Where a checksum is logged only now and then, the frames around a mismatch cannot be
+            # said to agree, and are dropped from the result below.
             if len(compared) < len(numbers):
                 in_doubt.update(frames_in_doubt(differing, compared, numbers))
                 findings += pair.gaps(compared, numbers)

@@ -10,7 +10,7 @@ from mbsnap.settings.run import Settings
 
 
 def read_log(file: str, settings: Settings) -> Log:
-    """Return the checksums that a peer logged in a file, by tick, for a timeline to compare.
+    """Return the checksums that a peer logged in a file, by tick, to compare with another's.
 
     They are read by the user's --line-pattern if that finds any, and otherwise as a table such as
     CSV.

@@ -21,7 +21,7 @@ class Match:
     """Every peer's frames of one kind, all numbered as the clients number theirs."""
 
     def __init__(self, peers: Peers, span: Span = WHOLE, shift: int = 0) -> None:
-        """Work out which frames a timeline can compare between each client and the server.
+        """Work out which frames each client and the server both have, to search them for a desync.
 
         A client's frame N goes with the server's N + `shift`, if it is in `span`, the first and
         last frame that --frames allows. Raise MbsnapError if that leaves a client with no frame to
@@ -31,6 +31,7 @@ class Match:
         self.shift, self.logs = shift, peers.logs
         self.frames = peers.frames()  # by peer, under each one's own numbers
 
+        # `ours` are the clients' frame numbers, and `theirs` the server's, counted as the clients'.
         ours = {client: sorted(self.frames[client]) for client in self.clients}
         theirs = sorted(self.frames[self.server])
         if shift:
@@ -48,6 +49,7 @@ class Match:
         self.starts = {client: numbers[0] for client, numbers in ever_shared.items()}
 
         ours = {client: within(numbers, span) for client, numbers in ours.items()}
+        # Frames that only the shift has left without a partner must not count as missing.
         theirs = _without_overhang(within(theirs, span), in_any(ours.values()), -shift)
         # By peer: the frames in the span that it has.
         self.numbers = {

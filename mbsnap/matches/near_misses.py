@@ -50,7 +50,10 @@ class _LoggedTicks:
 
     @cached_property
     def _ticks(self) -> list[int]:
-        """Return each tick at which the log has a checksum once, sorted to show the gaps."""
+        """Return the distinct ticks at which a log has checksums, in rising order.
+
+        A gap among them suggests a checksum line that the user's pattern has missed.
+        """
         return sorted(set(self._as_read))
 
     @cached_property
@@ -85,6 +88,8 @@ def near_misses(
     The user is told of them, as a --line-pattern that skips lines could hide a desync. `by_line`
     has its matches in each line, and `ticks` the frames in those, which the log writes in `base`.
     """
+    # Learn from some matching lines how they are worded: their start, and labels like `Sum=`. A
+    # line that is worded alike and does not match is suspect.
     fitting = list(compress(lines, by_line))
     samples = [*fitting[:_FIRST_SAMPLES], *fitting[:: len(fitting) // _SPREAD_SAMPLES + 1]]
     forms = list(dict.fromkeys(map(_form_of, filter(None, map(regex.search, samples)))))

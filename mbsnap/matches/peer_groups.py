@@ -14,8 +14,9 @@ _ALWAYS_TRIED = 8  # groups. To try them all would take the square of the client
 def faults_of(diff: Result, settings: Settings) -> frozenset[Hashable]:
     """Return a diff's differences as keys without a file, so that two clients' can be compared.
 
-    Clients with the same keys probably agree with each other. Mere caveats and what the user's
-    `settings` switch off are left out, so an empty set means that the two sides agree.
+    Clients with the same keys probably agree with each other. Remarks on the comparison's limits
+    (caveats) and what the user's `settings` switch off are left out, so an empty set means that the
+    two sides agree.
     """
     differences = (found for found in settings.rated(diff.findings) if not is_caveat(found))
     return frozenset((found.rule, found.steps, repr(found.details)) for found in differences)

@@ -61,7 +61,7 @@ class Peers:
         return replace(self, server=server)
 
     def frames(self) -> dict[str, FrameSource]:
-        """Return each peer's frames by number, under its path, for a timeline to compare.
+        """Return each peer's frames by number, under its path, to be searched for a desync.
 
         They are read only once, whichever peer is the server.
         """
@@ -125,6 +125,7 @@ def by_kind(peer: str, files: list[str], settings: Settings) -> Holdings:
     if files == [peer]:
         return {"recording" if is_recording(peer) else "log": files}
     logs = [file for file in files if is_log(file, settings)]
+    # A dump is a file with a frame number in its name, unless it is an image, table or such.
     dumps = [
         file
         for file in files

@@ -24,9 +24,10 @@ from mbsnap.snapshot_diff import Diff
 
 
 def read_recordings(files: Mapping[str, str], settings: Settings) -> dict[str, FrameSource]:
-    """Open each peer's recording, given its file by peer, and return its frames for a timeline.
+    """Open each peer's recording, given its file by peer, and return its frames to compare.
 
-    Types are named so that each has the same name in all of the recordings.
+    The recorded struct types (layouts) are named so that each has the same name in all of the
+    recordings.
     """
     recordings = {peer: Recording(file, settings.reading.max_size) for peer, file in files.items()}
     layouts = [layout for recording in recordings.values() for layout in recording.layouts]
@@ -45,9 +46,10 @@ class Recorded(FrameSource):
         self._pairs: dict[tuple[Recording, int], RecordingPair] = {}  # by that, and the shift
 
     def __getitem__(self, number: int) -> Frame:
-        """Return the tick `number` as a frame to compare, with an entry for each checkpoint.
+        """Return the tick `number` as a frame to compare, without reading checksums or values yet.
 
-        No checksums or values are read yet.
+        It has an entry for each checkpoint, a named point in the tick at which state was recorded.
+        It is partial if the recorder may have dropped some of those.
         """
         captures = {
             checkpoint: _RecordedCapture(self, number, checkpoint, passes)
@@ -78,19 +80,19 @@ class Recorded(FrameSource):
         return self._pairs[theirs, shift]
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a first look at the ticks `numbers` by checksums, to guide a timeline.
+        """Return a first look at the ticks `numbers` by checksums, so that few need comparing.
 
-        Each goes with the server's tick `shift` later, and gets a mark that says what differs. The
-        checksums are read only as the marks are taken.
+        Each goes with the server's tick `shift` later, and gets a mark: false if they agree, and
+        equal where the same parts differ. The checksums are read only as the marks are iterated.
         """
         return Surveyor(self.beside(server, shift), numbers).survey
 
     def cannot_judge(self, server: Self, number: int, shift: int, members: list[str]) -> bool:
         """Return whether any of these member paths has unequal checksums and no values in a tick.
 
-        That is no error under a setting such as a tolerance, which checksums cannot apply. But a
-        timeline must not then name tick `number` as the last good one. The server's tick is `shift`
-        later.
+        That is no error if the member is `unsure`: under a setting that checksums cannot apply,
+        such as a margin for floats. But a report must not then name tick `number` as the last good
+        one. The server's tick is `shift` later.
         """
         unsure_keys = (
             column.key
@@ -98,7 +100,7 @@ class Recorded(FrameSource):
             for column in difference.columns
             if column.use is Use.unsure and not difference.is_whole
         )
-        # A member may lie inside such a column, as a list's item or a blob's member does.
+        # A member may lie inside what one checksum covers, as a list's item does.
         leads = tuple(key + separator for key in unsure_keys for separator in ".[")
         return any(f"{member.lower()}.".startswith(leads) for member in members)
 
@@ -126,11 +128,11 @@ class _RecordedCapture(Capture):
     glance_skips_values = True
 
     def __init__(self, peer: Recorded, number: int, checkpoint: str, passes: list[int]) -> None:
-        """Stand for a peer's recorded state at one checkpoint of the tick `number`, for comparing.
+        """Stand for a peer's recorded state at one point of the tick `number`, for comparing.
 
-        `checkpoint` is empty for the tick's end. `passes` has its index in the recording for each
-        time that the tick was run. The last of those with values, and not just checksums, is the
-        one to open.
+        `checkpoint` names that point, or is empty for the tick's end. `passes` has its index in the
+        recording for each time that the tick was run. The last of those with values, and not just
+        checksums, is the one to open.
         """
         self.peer, self.number, self.checkpoint = peer, number, checkpoint
         recording = peer.recording
@@ -140,9 +142,10 @@ class _RecordedCapture(Capture):
         self.name = path_of(self._last_whole) if self._last_whole else recording.file
 
     def is_large(self) -> bool:
-        """Return whether this state is so slow to open that a diagnosis should try only a few.
+        """Return whether this recorded state may be slow to open: True unless it is only checksums.
 
-        Any that has values counts, since those may be a whole world's.
+        Its values may be a whole world's. The test for a client that is some frames out of step
+        then tries fewer frames.
         """
         return self.has_values
 
@@ -161,9 +164,9 @@ class _RecordedCapture(Capture):
     def surely_opens_alike(self, server: Self, settings: Settings) -> bool:
         """Return True if this recorded frame has the same types and checksums as the server's.
 
-        One snapshot can then serve for both. The checksums of what the user hides count too, and so
-        do the values of fragments that share an id, where checksums can miss a swap. Both must have
-        values.
+        One snapshot can then serve for both. The checksums of what the user ignores count too, and
+        so do the values of structs that share an entity id, where checksums can miss a swap. Both
+        must have a run with values and not just checksums, their `_last_whole`.
         """
         ours, theirs = self._last_whole, server._last_whole
         if not (ours and theirs):
@@ -181,9 +184,9 @@ class _RecordedCapture(Capture):
     def surely_differs_in_entities(self, server: Self, settings: Settings) -> bool:
         """Return True if checksums prove that an entity in this frame differs from the server's.
 
-        The check for a client that is some frames out of step then need not open them. Checksums
-        know nothing of what a schema, a redirect, a key or a handle may make of values, so those
-        give False.
+        The check for a client that is some frames out of step then need not open them. It is False
+        if either has no values, or if the user's settings may retype, rename or pair values in ways
+        that checksums know nothing of.
         """
         comparison = settings.comparison
         may_reinterpret = (
@@ -193,14 +196,15 @@ class _RecordedCapture(Capture):
             return False
         pair = self._pair_with(server)
         judged = pair.difference(self._last_whole.moment, server._last_whole.moment).judged
-        # Two texts may differ in just the editor's prefix, which is no error.
+        # `judged` are the unequal checksums that no setting excuses. Those of texts prove nothing,
+        # since names may differ in just the UEDPIE_ prefix that Unreal's editor adds.
         return any(column.is_of_entities or column.holds_numbers for column in judged)
 
     def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return how this client's recorded state differs from the server's, ready for diagnosis.
+        """Return how this client's recorded state differs from the server's, fit to find a cause.
 
         It goes by values where both have them, and otherwise by checksums. `read` goes unused,
-        since only the types that differ are opened.
+        since only the struct types that differ are opened.
         """
         return self._first_diff_to_fail(server, settings, is_for_diagnosis=True)
 
@@ -218,6 +222,8 @@ class _RecordedCapture(Capture):
         That is the errors that checksums show, which is quick, or the full comparison if they show
         none. `read`, which opens snapshot files, is only passed on.
         """
+        # For each run of the tick, take the server's run that fits best. `judged` has the unequal
+        # checksums that no setting can excuse.
         for likeliest, *_ in self._passes(server):
             if likeliest.judged:
                 return _diff_of_sums(likeliest)
@@ -226,9 +232,9 @@ class _RecordedCapture(Capture):
     def _first_diff_to_fail(self, server: Self, settings: Settings, is_for_diagnosis: bool) -> Diff:
         """Return the diff with the server for this tick's first run with an error, or its last.
 
-        A tick runs again after a resync. A run that may belong with several of the server's fails
-        only if it equals none of them. If the diff `is_for_diagnosis`, it keeps the entities that
-        agree too.
+        A tick runs again after a resync. A run that may belong with several of the server's, its
+        `rivals`, fails only if it equals none of them. If the diff `is_for_diagnosis`, it keeps the
+        entities that agree too, which finding a cause needs.
         """
         pair, diff = self._pair_with(server), Diff(DiffResult("timeline"))
         for rivals in self._passes(server):
@@ -249,11 +255,11 @@ class _RecordedCapture(Capture):
         return self.peer.beside(server.peer, server.number - self.number)
 
     def _passes(self, server: Self) -> list[Rivals]:
-        """Return how this checkpoint's checksums differ from the server's, in each run of its tick.
+        """Return how this state's checksums differ from the server's, in each run of its tick.
 
         Each entry has one difference for every run of the other peer's that it may equal, the
-        likeliest first, and one of them must agree. Raise MbsnapError if the server's is another
-        checkpoint.
+        likeliest first, and one of them must agree. Raise MbsnapError if the server's state is from
+        another checkpoint, or named point in the tick.
         """
         if self.checkpoint != server.checkpoint:
             raise MbsnapError("the peers have no checkpoint in common in this frame", self.name)
@@ -264,7 +270,7 @@ def _diff_of_sums(difference: Difference) -> Diff:
     """Return a diff with the errors that a client's and the server's checksums prove, if any.
 
     It serves where values are missing or not worth reading. Of the unequal checksums in
-    `difference`, those that a setting such as a tolerance may excuse are left out.
+    `difference`, only the `judged` count: those that none of the user's settings may excuse.
     """
     judged = difference.judged
     findings = list(difference.sums().findings(judged)) if judged else []
@@ -278,10 +284,12 @@ def _fullest_diff(
 
     It is of values if both have them, and otherwise of checksums. `difference` has the two points
     and their unequal checksums, and `pair` the two recordings. If the diff `is_for_diagnosis`, it
-    keeps the entities that agree too.
+    keeps the entities that agree too, which finding a cause needs.
     """
     if not difference.is_whole:
         return _diff_of_sums(difference)
+    # Leave out what the user ignores, and padding. Add the types in which structs that share an
+    # entity id have swapped values, which checksums miss.
     columns = [column for column in difference.columns if column.use in SHOWN]
     swapped = pair.swap_finder.types_with_unlike_rows(difference.client, difference.server)
     if not (columns or swapped):

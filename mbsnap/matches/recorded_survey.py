@@ -20,7 +20,7 @@ class Surveyor:
     """
 
     def __init__(self, pair: RecordingPair, numbers: list[int]) -> None:
-        """Set up `survey`, a first look by checksums that shows a timeline which ticks to compare.
+        """Set up `survey`, a first look by checksums that shows which ticks may hold a desync.
 
         `pair` is a client's recording and the server's, and `numbers` are ticks that both have.
         Those too incomplete to judge are dropped. The checksums are read only as the survey is
@@ -35,18 +35,19 @@ class Surveyor:
             ]
         findings = [*pair.columns.findings, *pair.client.findings(), *pair.server.findings()]
         self.survey = Survey(numbers, self._marks(), findings=findings)
+        # The tail is the ticks after the last frame in which both peers recorded values.
         self._last_whole = self._last_whole_moment()
         self._tail_start = pair.client.moments.least_tick_from(self._last_whole + 1)
         self._is_in_tail = False
-        # A column that is not judged is of interest only until it has been remarked on.
+        # A checksum that cannot prove a desync is watched only until its difference is noted.
         self._watched = set(pair.columns.columns)
         self._has_caveat: set[PairedColumn] = set()
 
     def _last_whole_moment(self) -> int:
         """Return the index of the client's last recorded state where both peers have values, or -1.
 
-        After it, a checksum that differs under a setting such as a tolerance can no longer be
-        checked.
+        Such a state is called whole. After it there are only checksums, so nothing can settle
+        whether a difference is within what the user's settings allow.
         """
         pair = self._pair
         numbers = pair.whole_ticks.intersection(self.survey.numbers) if pair.whole_ticks else ()
@@ -62,11 +63,12 @@ class Surveyor:
     def _marks(self) -> Iterator[Hashable]:
         """Yield each tick's mark: false if it agrees, and equal where the same parts differ.
 
-        A timeline compares just one tick of each run of equal marks. Quiet stretches are marked in
-        bulk.
+        Just one tick of each run of equal marks then needs comparing. The ticks come in legs, short
+        runs whose checksums can be compared in bulk if they have a `plan`.
         """
         for leg in self._sweep.legs(self.survey.numbers):
             if leg.plan and self._is_uneventful(leg):
+                # The checksums agree, so only the names of a tick's recorded points can differ.
                 yield from leg.plan.unlike_checkpoints
             else:
                 yield from map(self._mark, leg.numbers)
@@ -89,6 +91,8 @@ class Surveyor:
         differ. A tick with values has its own, since they must be compared. Checksums that differ
         without proving a desync are noted in the survey on the way.
         """
+        # The tail is the ticks after the last recorded values. Nothing there can settle the
+        # checksums that a setting may excuse (`unsure`), so watch those again.
         if not self._is_in_tail and number >= self._tail_start:
             self._is_in_tail = True
             unsure = (column for column in self._pair.columns.columns if column.use is Use.unsure)
@@ -103,6 +107,7 @@ class Surveyor:
                     self._remark_on(column, number, difference)
         if number in self._pair.whole_ticks:
             return "whole", number
+        # Peers that recorded differently named points in the tick get a mark too.
         return (tick.unlike_checkpoints, *judged) if judged else tick.unlike_checkpoints
 
     def _watch(self, columns: set[PairedColumn]) -> None:
@@ -124,8 +129,8 @@ class Surveyor:
         """Note that a checksum, `column`, differs in tick `number` without proving a desync.
 
         One that the user ignores is counted, and one of bytes that may be padding is a warning. One
-        that a setting such as a tolerance may excuse is a caveat, or an error if no values follow
-        to settle it. `difference` has the two recorded points.
+        that a setting such as a margin for floats may excuse is a remark in the report, or an error
+        if no values follow to settle it. `difference` has the two recorded points.
         """
         if column.use is Use.hidden:
             self.survey.hidden[number] += 1
@@ -137,6 +142,7 @@ class Surveyor:
             warning.details["frame"] = number
             self.survey.findings.append(warning)
             self._stop_watching(column)
+        # Where both peers recorded values (a whole frame), comparing those settles it instead.
         elif not difference.is_whole:
             self.survey.unjudged.add(printed(column.path))
             if difference.client.moment > self._last_whole:
@@ -149,8 +155,9 @@ class Surveyor:
     ) -> None:
         """Add the error for a checksum that differs in tick `number`, and has no later values.
 
-        A setting such as a tolerance may excuse `column`, but only values could show that.
-        `difference` has the two recorded points, which may name the entity.
+        The setting `column.why`, such as a margin for floats, may excuse a difference in `column`,
+        but only values could show that. `difference` has the two recorded points, which may name
+        the entity.
         """
         message = (
             f"its sums differ, and cannot be judged under {column.why}; no later frame is "
@@ -163,8 +170,9 @@ class Surveyor:
     def _add_caveat(self, column: PairedColumn, number: int, difference: Difference) -> None:
         """Tell the user once that a checksum differs in tick `number`, perhaps excusably.
 
-        It is no error, since a real desync in `column` would last, and show in the values of a
-        later frame. `difference` has the two recorded points, which may name the entity.
+        The setting `column.why` may allow it. It is no error yet, since a real desync in `column`
+        would last, and show in the values of a later frame. `difference` has the two recorded
+        points, which may name the entity.
         """
         if column not in self._has_caveat:
             self._has_caveat.add(column)
@@ -172,5 +180,6 @@ class Surveyor:
                 f"sums cannot judge {printed(difference.sums().path(column))} under {column.why}; "
                 f"they differ in {self._pair.client.file}, first in frame {number}"
             )
-        if not self._is_in_tail:  # in which it is watched again
+        # After the last recorded values (the tail) it stays watched, as it may become an error.
+        if not self._is_in_tail:
             self._stop_watching(column)

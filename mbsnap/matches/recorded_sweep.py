@@ -102,6 +102,8 @@ class Sweep:
         """
         assert leg.plan
         client, server = self._pair.client, self._pair.server
+        # A segment pairs some points in time in one stored block of the client's (`ours`) with some
+        # in one of the server's. Cut both tables down to those, so that they line up.
         for segment in leg.plan.segments:
             our_block = client.sums_of(leg.our_blocks[segment.our_block])
             their_block = server.sums_of(leg.their_blocks[segment.their_block])
@@ -117,7 +119,8 @@ class Sweep:
         """Return which of the peers' recorded points pair up in a leg, a short run of ticks.
 
         With that plan, their checksums can be compared in bulk. It is None if a tick was run again.
-        Most legs have the same pattern of ticks and checkpoints, so plans are cached by that.
+        Most legs have the same pattern of ticks and of named points in them (their rhythm), so
+        plans are cached by that.
         """
         first, last = leg.numbers[0], leg.numbers[-1]
         has_every_tick = last - first + 1 == len(leg.numbers)
@@ -141,6 +144,8 @@ class Sweep:
         plan = _Plan([], [])
         our_places, their_places = _places(leg.our_blocks), _places(leg.their_blocks)
         for index, number in enumerate(leg.numbers):
+            # A checkpoint is a named point in the tick. `ours` and `theirs` have the client's and
+            # the server's states there, one for each run.
             tick = self._pair.tick(number)
             plan.unlike_checkpoints.append(tick.unlike_checkpoints)
             for checkpoint in tick.checkpoints:
@@ -159,10 +164,11 @@ class _Place(NamedTuple):
 
 
 def _rhythms(blocks: list[Block], tick: int) -> Hashable:
-    """Return a key for the pattern of ticks and checkpoints in some blocks of recorded checksums.
+    """Return a key for which points in time some blocks of recorded checksums cover.
 
-    Ticks count from `tick`, so a pattern that recurs later in the match has the same key. The work
-    of pairing it with the other peer's is cached under that.
+    A block's `rhythm` is its ticks and the names of the points in them. Ticks count from `tick`, so
+    a pattern that recurs later in the match has the same key. The work of pairing those points with
+    the other peer's is cached under it.
     """
     first_moment = blocks[0].first_moment
     return tuple(
@@ -174,7 +180,7 @@ def _rhythms(blocks: list[Block], tick: int) -> Hashable:
 
 
 def _places(blocks: list[Block]) -> dict[int, _Place]:
-    """Return where each checkpoint or tick end lies in some blocks of checksums, by its index.
+    """Return where each recorded state lies in some blocks of checksums, by the state's index.
 
     That is its block's position in the list and its bit in that block, by which it is picked for
     comparing.
@@ -217,11 +223,13 @@ def _unequal_sums(
     it.
     """
     ids = column.type_ids
-    # A member's sums say nothing while its type is on other entities.
+    # A member's checksums say nothing while the peers have its struct on different entities, which
+    # the checksum of those entities' ids shows.
     can_tell = list(map(eq, ours.column(ids.ours), theirs.column(ids.theirs))) if ids else None
     if can_tell is not None and not any(can_tell):
         return
     our_sums, their_sums = ours.column(column.ours), theirs.column(column.theirs)
+    # For the checksum of all entity ids, the id -1 (no entity) alone is no difference.
     differs = list(map(entities_differ if column.is_of_entities else ne, our_sums, their_sums))
     if can_tell is not None:
         differs = list(map(and_, differs, can_tell))

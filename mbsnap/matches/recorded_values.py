@@ -33,7 +33,7 @@ def open_frame(
     If a `part` of them has been read already, the snapshot has just that. One of at least
     `lazy_from` bytes is decoded only as far as it is looked at.
     """
-    if settings.reading.offset:  # which is for the game's own files
+    if settings.reading.offset:  # --offset skips bytes in the game's own files, not in this one
         settings = replace(settings, reading=replace(settings.reading, offset=0))
     frame = part or read_frame(recorded)
     data = as_msgpack(frame, recorded.recording, settings.schema)
@@ -45,11 +45,12 @@ def diff_frames(
 ) -> Diff:
     """Return how a client's recorded values differ from the server's, reading as little as it can.
 
-    `difference` has the two frames and their unequal checksums, and only those types are compared.
-    `pairing` lists all checksums, less the members that a peer lacks, and says which the user
-    hides. If the diff `is_for_diagnosis` and has findings, it keeps those types in all entities,
-    and otherwise perhaps in just a few.
+    `difference` has the two frames and their unequal checksums, and only the struct types of those
+    are compared. `pairing` lists all checksums, less the members that a peer lacks, and says which
+    the user ignores. If the diff `is_for_diagnosis` of a cause and has findings, it keeps those
+    types in all entities, and otherwise perhaps in just a few.
     """
+    # If an entity is on one peer only, or speed-ups are off, every type is read.
     if not shortcuts.enabled or pairing.entities in difference.columns:
         every_type = {column.type_key for column in pairing.columns}
         return _diff(_read_types(every_type, difference, pairing), difference, settings)
@@ -57,6 +58,7 @@ def diff_frames(
     types = {column.type_key for column in difference.columns}
     frames, diff = _read_types(types, difference, pairing), None
     layouts = [rows.layout for frame in frames for rows in frame.types.values()]
+    # Try just the entities that differ, unless a sure (`judged`) desync is to be diagnosed.
     needs_all_entities = is_for_diagnosis and difference.judged
     if not needs_all_entities and can_narrow(layouts, settings.comparison):
         narrower = FrameNarrower(frames, pairing, set(difference.columns), settings.comparison)
@@ -64,7 +66,8 @@ def diff_frames(
     diff = diff or _diff(frames, difference, settings)
 
     if any(map(_names_an_entity_by_position, diff.result.findings)):
-        # Its position counts the entities without an id that are of other types, too.
+        # An entity without an id is named by its position, which counts such entities of the unread
+        # types too. So read those as well.
         with_those = types | _types_with_rows_without_id(difference, pairing)
         if with_those != types:
             return _diff(_read_types(with_those, difference, pairing), difference, settings)
@@ -84,11 +87,11 @@ def _read_types(types: set[str], difference: Difference, pairing: ColumnPairing)
 
 
 def _types_with_rows_without_id(difference: Difference, pairing: ColumnPairing) -> set[str]:
-    """Return the lower-case paths of the types that have a fragment with the id -1 in either frame.
+    """Return the lower-case paths of the struct types that have the entity id -1 in either frame.
 
-    Reports name such an entity by its position, which is right only if all these types are read.
-    `difference` says which two recorded frames, and types that `pairing` marks as ignored do not
-    count.
+    -1 means no id. Reports name such an entity by its position, which is right only if all these
+    types are read. `difference` says which two recorded frames, and types that `pairing` marks as
+    ignored do not count.
     """
     shown = {
         column.key for column in pairing.columns if column.is_of_a_type and column.use in SHOWN
@@ -100,22 +103,25 @@ def _types_with_rows_without_id(difference: Difference, pairing: ColumnPairing) 
 def _narrowed_diff(
     narrower: FrameNarrower, difference: Difference, settings: Settings, is_for_diagnosis: bool
 ) -> Diff | None:
-    """Return the diff of two recorded frames from only their differing fragments, which is quick.
+    """Return the diff of two recorded frames from only their differing structs, which is quick.
 
     `narrower` picks those, and `difference` says which frames. It is None if the findings need the
-    other entities too: because the diff `is_for_diagnosis`, or to number entities that have no id.
+    other entities too: because the diff `is_for_diagnosis` of a cause, or to number entities that
+    have no id.
     """
+    # Keep every sure difference, but just a few to stand in for those that settings may excuse.
     narrower.keep_every_certain_row()
     client, server, left_out = narrower.excerpts()
     diff = _diff((client, server), difference, settings)
     if diff.result.findings and is_for_diagnosis:
         return None
+    # If those few were not excused, compare all that they stood for. Redirects rename members.
     if narrower.widen_for(diff.result.findings, has_redirects=bool(settings.redirect_files)):
         client, server, left_out = narrower.excerpts()
         diff = _diff((client, server), difference, settings)
     if any(map(_names_an_entity_by_position, diff.result.findings)):
         return None
-    diff.result.hidden += left_out.total()  # as their stand-ins were
+    diff.result.hidden += left_out.total()  # excused, like the few that stood in for them
     return diff
 
 
@@ -132,7 +138,8 @@ def _diff(frames: Frames, difference: Difference, settings: Settings) -> Diff:
     """Compare the parts that have been read of a client's and the server's recorded frame.
 
     `frames` has those parts, and `difference` says which points of which recordings they are from.
-    Warnings of unused patterns are dropped from the diff.
+    Return the diff, without warnings that a pattern of the user's, as for --ignore, matched
+    nothing.
     """
     client = open_frame(difference.client, settings, lazy_from=0, part=frames[0])
     server = open_frame(difference.server, settings, lazy_from=0, part=frames[1])

@@ -19,7 +19,8 @@ def refuse_whole_matches(paths: Sequence[str], settings: Settings) -> None:
     """Raise MbsnapError if the paths given to `timeline` are, lie in, or hold several matches.
 
     Everything would differ between those. Example: `mbsnap timeline Monday Tuesday`, where each
-    folder has a server of its own.
+    folder has a server of its own. That command searches one match for a desync, so the error
+    points to `triage`, which takes many.
     """
     if len(paths) > 1:
         parents = dict.fromkeys(map(_parent, paths))
@@ -64,7 +65,7 @@ def own_server(match: Match, client: str, settings: Settings) -> str | None:
 def _two_matches_among(paths: Iterable[str], settings: Settings) -> tuple[str, str] | None:
     """Return the first two of these paths that each hold a match with a server, or None.
 
-    Two are enough to tell the user that a timeline was given more than one match.
+    Two are enough to tell the user that the search for a desync was given more than one match.
     """
     matches = list(islice((path for path in paths if _server_in(path, settings)), 2))
     return (matches[0], matches[1]) if len(matches) == 2 else None
@@ -96,6 +97,9 @@ def _real_folder(peer: str) -> str:
 
 
 def _different_matches(one: str, other: str) -> MbsnapError:
-    """Return the error for a timeline that was given peers from these two matches."""
+    """Return the error for a desync search that was given peers from these two matches' folders.
+
+    Everything would differ between them, so it points to `triage`, which takes many matches.
+    """
     cause = f"{one} and {other} are different matches, and a timeline is of one"
     return MbsnapError(f"{cause}; {USE_TRIAGE}")

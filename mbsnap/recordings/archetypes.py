@@ -32,9 +32,10 @@ class _Group(NamedTuple):
 def large_archetypes(types: list[TypeRows]) -> Iterator[Archetype]:
     """Yield each large group of a recorded frame's entities that all have the same types.
 
-    `types` has each fragment type's table, with a row per fragment, and each group keeps that
-    order. Such a group, an archetype, is quicker to convert to MessagePack all at once. Entities of
-    a rare archetype are in none, and nor are those whose id several rows share.
+    `types` has a table for each type of fragment (a struct of an entity's data), with a row per
+    fragment. Each group keeps the types in that order. Such a group, an archetype, is quicker to
+    convert to MessagePack all at once. Entities of a rare archetype are in none, and nor are those
+    whose id several rows share.
     """
     row_of: dict[bytes, dict[int, int]] = {}  # each id's row, for each distinct column of ids
     for ids, its_types in _groups(types):
@@ -47,9 +48,9 @@ def large_archetypes(types: list[TypeRows]) -> Iterator[Archetype]:
 def _groups(types: list[TypeRows]) -> list[_Group]:
     """Sort a frame's entities by which fragment types they have, and return the large groups.
 
-    `types` has each type's table, with a row per fragment. Each group can then be converted to
-    MessagePack at once. That needs one row per entity and type, so repeated ids and -1 are left
-    out.
+    A fragment is one struct of an entity's data, and `types` has each type's table of them. Each
+    group can then be converted to MessagePack at once. That needs one row per entity and type, so
+    repeated ids and -1 (no id) are left out.
     """
     columns = {rows.ids.tobytes(): rows.ids for rows in types}  # many types have the same
     id_sets = {packed: set(ids) for packed, ids in columns.items()}
@@ -65,8 +66,9 @@ def _groups(types: list[TypeRows]) -> list[_Group]:
 def _split(group: _Group, rows: TypeRows, with_type: set[int]) -> list[_Group]:
     """Split a group of entities into those that have one more fragment type and those that lack it.
 
-    `rows` is that type's table, and `with_type` the ids in it. An empty part is left out. Doing
-    this for every type leaves groups whose entities all have the same types.
+    A fragment is one struct of an entity's data. `rows` is this type's table of them, and
+    `with_type` the entity ids in it. An empty part is left out. Doing this for every type leaves
+    groups of alike entities, which can be converted in bulk.
     """
     if group.ids.isdisjoint(with_type):
         return [group]
@@ -81,11 +83,11 @@ def _split(group: _Group, rows: TypeRows, with_type: set[int]) -> list[_Group]:
 def _rows_of(
     ids: "array[int]", rows: TypeRows, row_of: dict[bytes, dict[int, int]]
 ) -> Sequence[int]:
-    """Return the position of each of these entity ids in `rows`, one fragment type's table.
+    """Return the position of each of these entity ids in `rows`, one struct type's recorded table.
 
-    The caller cuts the table down to those entities. It is a range if they lie together, as when a
-    game adds similar entities in one go. `row_of` caches each id's position, by a table's packed
-    ids.
+    The caller cuts the table down to those entities. The result is a range if they lie together, as
+    when a game adds similar entities in one go. `row_of` caches each id's position, by a table's
+    packed ids.
     """
     all_ids = rows.ids.tobytes()
     first, misalignment = divmod(all_ids.find(ids.tobytes()), ids.itemsize)

@@ -28,7 +28,7 @@ class MemberColumn(NamedTuple):
     data: bytes | list[bytes]  # all the values together, or each row's if they vary in size
 
     def cells(self) -> Sequence[int] | Sequence[bytes]:
-        """Return this member's value in each fragment, as an integer or bytes that can be compared.
+        """Return this struct member's recorded value for each entity, as an integer or bytes.
 
         Two are equal just when the recorded bytes are, so peers' differences show without decoding.
         """
@@ -40,9 +40,10 @@ class MemberColumn(NamedTuple):
         return [self.data[start : start + width] for start in range(0, len(self.data), width)]
 
     def only(self, rows: Sequence[int]) -> "MemberColumn":
-        """Return a copy with this member's values in just the fragments at the positions `rows`.
+        """Return a copy of this struct member's recorded values with just the positions `rows`.
 
-        `TypeRows.only` does this for each member, to cut a type's table down to some entities.
+        There is a value for each entity with the struct, so this cuts a frame down to the entities
+        that are wanted.
         """
         if isinstance(self.data, list):
             return self._replace(data=list(map(self.data.__getitem__, rows)))
@@ -57,7 +58,7 @@ class TypeRows(NamedTuple):
     columns: dict[str, MemberColumn]  # by the member's key, for those that were asked for
 
     def only(self, rows: Sequence[int]) -> "TypeRows":
-        """Return this fragment type's table with just the fragments at the positions `rows`.
+        """Return this struct type's table of entity ids and values, with just the positions `rows`.
 
         That lets a few entities of a large frame be converted or compared without the rest.
         """
@@ -94,6 +95,8 @@ def read_frame(recorded: RecordedMoment, wanted: Container[str] | None = None) -
                 columns = _read_columns(reader, layout, count, wanted)
                 types[layout.key] = TypeRows(layout, array("i", ids), columns)
                 continue
+            # Skip an unwanted type's values, but keep its ids, as those entities still exist. A
+            # blob is state outside entities, and so has none to keep.
             _read_columns(reader, layout, count, wanted=())
             if not layout.is_blob:
                 other_ids[ids] = array("i", ids)
@@ -111,7 +114,10 @@ class _FrameReader:
 
     @property
     def is_at_end(self) -> bool:
-        """Return whether all of the frame's bytes are used up, so that no further type follows."""
+        """Return whether all of a recorded frame's bytes are read.
+
+        A frame stores one struct type's values after another, and this tells when to stop.
+        """
         return not self._left
 
     def take(self, size: int) -> bytes:
@@ -180,9 +186,9 @@ def _decompressed(data: bytes, head: FrameRecord) -> bytes:
 def _read_columns(
     reader: _FrameReader, layout: Layout, count: int, wanted: Container[str] | None
 ) -> dict[str, MemberColumn]:
-    """Read one fragment type's values from a recorded frame, and return them member by member.
+    """Read one struct type's values from a recorded frame, and return them member by member.
 
-    `layout` describes the type, and the frame has `count` fragments of it. The result is by member
+    `layout` describes the type, and the frame has `count` structs of it. The result is by member
     key, a lower-case path. Members whose keys are not `wanted` are skipped to save time; None wants
     all. The reader ends up at the next type either way.
     """
@@ -193,6 +199,7 @@ def _read_columns(
     columns = {}
     for key, member in zip(layout.member_keys, layout.members, strict=True):
         width = member.width
+        # Lists and texts have no fixed width, so their sizes are stored before them.
         sizes = [] if width else array("I", reader.take(_NUMBER * count))
         total = count * width if width else sum(sizes)
         if wanted is not None and key not in wanted:

@@ -20,8 +20,9 @@ _PATH = re.compile(
 def path_of(recorded: RecordedMoment) -> str:
     """Return the path that names one point of a recording, such as `Server.mbrec@112.Movement`.
 
-    That is the checkpoint Movement in tick 112. If the tick was run again, `~2` says which run.
-    Reports show this path, and the user can give it to any command that takes a snapshot.
+    That is the state saved at the point named Movement (a checkpoint) within tick 112. If the tick
+    was run again, `~2` says which run. Reports show this path, and the user can give it to any
+    command that takes a snapshot.
     """
     recording, moment = recorded
     tick = recording.moments.tick_of(moment)
@@ -37,10 +38,10 @@ def path_of(recorded: RecordedMoment) -> str:
 def moment_at(path: str, limit: int) -> RecordedMoment | None:
     """Return the recorded frame that a path like `Server.mbrec@112` names, or None for other files.
 
-    This lets any command open such a frame as a snapshot. The path may name a checkpoint in the
-    tick and a pass (one run of it); the defaults are the last checkpoint, and the last pass that
-    has values. Raise MbsnapError if the frame has no values, or a part of the file exceeds `limit`
-    bytes.
+    This lets any command open such a frame as a snapshot. The path may name a checkpoint (a named
+    point in the tick) and a pass (one run of the tick); the defaults are the last checkpoint, and
+    the last pass that has values. Raise MbsnapError if the frame has only checksums and no values,
+    or a part of the file exceeds `limit` bytes.
     """
     parts = _PATH.fullmatch(path)
     if not parts:
@@ -68,11 +69,11 @@ def moment_at(path: str, limit: int) -> RecordedMoment | None:
 
 
 def _passes_of(recording: Recording, tick: str, checkpoint: str | None) -> list[int]:
-    """Return the recording's index for a checkpoint of a tick, once for each time the tick was run.
+    """Return the indexes of the states recorded at one point of a tick, one for each run of it.
 
-    `tick` and `checkpoint` are as the user typed them in a path like `Server.mbrec@112.Movement`,
-    and None means the tick's last checkpoint. The list is empty if the tick was not recorded. Raise
-    MbsnapError if the tick lacks that checkpoint.
+    `tick` and `checkpoint`, the point's name, are as the user typed them in a path like
+    `Server.mbrec@112.Movement`, and None means the tick's last checkpoint. The list is empty if the
+    tick was not recorded. Raise MbsnapError if the tick lacks that checkpoint.
     """
     checkpoints = recording.moments.passes(int(tick))
     if not checkpoints:

@@ -69,9 +69,11 @@ class RecordedMember(NamedTuple):
     def width(self) -> int | None:
         """Return how many bytes one value of this member takes in a recorded frame.
 
-        Readers step through the values by it. It is None for a list, text or blob, whose size
-        varies.
+        Readers step through the values by it. It is None for a list, a text or raw bytes, whose
+        size varies.
         """
+        # Bytes that the game did not describe, such as padding, are stored as they are. A handle,
+        # which refers to an entity, is stored as a number.
         if self.form == Form.undescribed:
             return self.size
         return struct.calcsize(self.code) if self.form in (Form.value, Form.handle) else None
@@ -89,9 +91,9 @@ class Layout:
 
     @property
     def count_column(self) -> int:
-        """Return where a recording's table of checksums keeps the number of fragments of this type.
+        """Return which column of a recording's checksums says how many entities have this type.
 
-        It is the column after the checksum of their ids. `inspect` shows the count.
+        It is the column after the checksum of their ids. `mbsnap inspect` shows the count.
         """
         return self.ids_column + 1
 
@@ -108,7 +110,8 @@ class Layout:
     def is_blob(self) -> bool:
         """Return whether this recorded type is a blob: state outside entities, as plain bytes.
 
-        A frame shows a blob beside `Entities`, whereas any other type is a fragment inside them.
+        A frame shows a blob beside `Entities`, whereas any other type is a struct of an entity's
+        data.
         """
         return bool(self.members) and self.members[0].form == Form.blob
 
@@ -116,8 +119,9 @@ class Layout:
     def path(self) -> Path:
         """Return the path by which reports and the user's patterns name this recorded type.
 
-        A fragment's is like `Entities[*].Fragments[_structType=Health]`. That of a blob, which is
-        state outside all entities, is just its name, such as `Rules`.
+        That of a fragment, a struct of an entity's data, is like
+        `Entities[*].Fragments[_structType=Health]`. That of a blob, which is state outside all
+        entities, is just its name, such as `Rules`.
         """
         if self.is_blob:
             return (member_step(self.name),)
@@ -135,7 +139,7 @@ class Layout:
 
     @cached_property
     def row_size(self) -> int | None:
-        """Return how many bytes the values of one fragment of this type take in a recorded frame.
+        """Return how many bytes one entity's struct of this type takes in a recorded frame.
 
         With it, a reader skips an unwanted type in one step. It is None if a member varies in size.
         """
@@ -153,5 +157,8 @@ class Layout:
 
 
 def path_key(path: Path) -> str:
-    """Return a path as text in lower case, by which peers' types and members are paired."""
+    """Return a path, such as that of a recorded struct or member, as text in lower case.
+
+    Two peers' recordings may order or capitalise these differently, and are matched up by this key.
+    """
     return printed(path).lower()

@@ -68,9 +68,10 @@ class Moments:
     """The index of one recording's moments. All blocks must be added before it is asked."""
 
     def __init__(self) -> None:
-        """Begin an empty index of a recording's moments: its checkpoints and ends of ticks.
+        """Begin an empty index of a recording's moments, the points at which state was recorded.
 
-        `add` fills it as the file is read, so that a tick's checksums can be found again later.
+        Each is the end of a tick or a named point within one. `add` fills the index as the file is
+        read, so that a tick's checksums can be found again later.
         """
         self.blocks: list[Block] = []
         self._count = 0
@@ -81,8 +82,9 @@ class Moments:
     def add(self, place: RecordPlace, record: SumsRecord) -> None:
         """Index the recording's next block of checksums, `record`, from `place` in the file.
 
-        Only its ticks, checkpoint names and position are kept, so that a long match takes little
-        memory. Blocks with the same pattern of ticks and checkpoints share one `Rhythm`.
+        Only its ticks, position and checkpoints (names of points within a tick) are kept, so that a
+        long match takes little memory. Blocks with the same pattern of ticks and checkpoints share
+        one `Rhythm`.
         """
         least = min(record.ticks)
         ticks = tuple([tick - least for tick in record.ticks])
@@ -95,29 +97,31 @@ class Moments:
         self._count += len(ticks)
 
     def __len__(self) -> int:
-        """Return at how many checkpoints and ends of ticks the recording has checksums."""
+        """Return at how many points in time, within ticks or at their ends, state was recorded."""
         return self._count
 
     def block_of(self, moment: int) -> Block:
         """Return the block of the file from which to read the checksums of one moment.
 
-        A moment is a checkpoint or the end of a tick, numbered from 0 in the order of recording.
+        A moment is the end of a tick or a named point within one, numbered from 0 in the order of
+        recording.
         """
         return self.blocks[bisect_right(self.blocks, moment, key=attrgetter("first_moment")) - 1]
 
     def tick_of(self, moment: int) -> int:
         """Return the tick in which a moment was recorded, which is the frame number that users see.
 
-        A moment is a checkpoint or the end of a tick, numbered from 0 in the order of recording.
+        A moment is the end of a tick or a named point within one, numbered from 0 in the order of
+        recording.
         """
         block = self.block_of(moment)
         return block.least_tick + block.rhythm.ticks[moment - block.first_moment]
 
     def with_serial(self, serial: int) -> int | None:
-        """Return our index for the checkpoint or end of tick that the recorder numbered `serial`.
+        """Return the index of the recorded state that the game's recorder numbered `serial`.
 
-        The file ties a frame's values to its checksums by serial. Serials also count what the
-        recorder lost, unlike our indexes, and one of those gives None.
+        The file ties a frame's values to its checksums by that number. Serials count lost states
+        too, whereas indexes count only those in the file, so a lost state gives None.
         """
         index = bisect_right(self.blocks, serial, key=attrgetter("serial")) - 1
         if index < 0:
@@ -129,9 +133,9 @@ class Moments:
     def least_tick_from(self, moment: int) -> float:
         """Return the lowest tick recorded from `moment` onwards, or infinity past the end.
 
-        `moment` is an index among the recorded checkpoints and ends of ticks, whose ticks go back
-        after a resync. A timeline asks this to find the ticks that no later frame with values can
-        vouch for.
+        `moment` is an index among the recorded states, whose ticks go back after a resync. The
+        caller passes the one after the last that has values, to learn from which tick on there are
+        only checksums to go by.
         """
         if moment >= self._count:
             return inf
@@ -178,11 +182,12 @@ class Moments:
             yield TickSpan(first_tick, last_ticks[index], sorted(its_blocks))
 
     def passes(self, tick: int) -> Passes:
-        """Return the indexes of a tick's recorded states by checkpoint name, to pair two peers'.
+        """Return the indexes of a tick's recorded states by checkpoint, a named point in the tick.
 
-        A checkpoint has one index for each pass: each time that the tick was run, as after a
-        resync. One that recurs within a pass gets a number instead, as in `Move#2`. The tick's end
-        comes last, under "". A tick that was not recorded gives an empty dict.
+        Two peers' states are paired by these. A checkpoint has one index for each pass: each time
+        that the tick was run, as after a resync. One that recurs within a pass gets a number
+        instead, as in `Move#2`. The tick's end comes last, under "". A tick that was not recorded
+        gives an empty dict.
         """
         passes: Passes = {}
         seen_in_pass, previous = Counter[str](), -1
@@ -206,19 +211,20 @@ class Moments:
         return max(map(len, self.passes(tick).values()), default=0)
 
     def namesakes_of(self, moment: int) -> list[int]:
-        """Return all moments of the same tick and checkpoint name as this one, itself included.
+        """Return the indexes of all states recorded with the same tick and name as `moment`.
 
-        A moment is the index of a recorded checkpoint or end of tick, and they come in order. If
-        the other peer's recorder dropped some of a tick, what it kept may belong with any of these.
+        `moment` is one such index, and is included; they come in order. A named point recurs if the
+        game passes it twice or runs the tick again. If the other peer's recorder dropped some of
+        the tick, what it kept may belong with any of these.
         """
         names = dict(self._in_tick(self.tick_of(moment)))
         return [other for other, name in names.items() if name == names[moment]]
 
     def _in_tick(self, tick: int) -> list[tuple[int, str]]:
-        """Return the index and checkpoint name of each state recorded in a tick, in recorded order.
+        """Return the index and name of each state recorded in a tick, in recorded order.
 
-        The tick's end has the name "". `passes` and `namesakes_of` look ticks up through this,
-        which caches the neighbouring ticks too.
+        The name is that of a point within the tick, or "" for its end. Peers' states are paired by
+        these. The tick's whole span, the run of ticks that is stored with it, is cached.
         """
         span = self._last_span
         if not (span and span.first <= tick <= span.last):
@@ -246,9 +252,10 @@ class Moments:
 
 
 def _moments_by_tick(blocks: list[Block]) -> dict[int, list[tuple[int, str]]]:
-    """Return, by tick, the index and checkpoint name of each state in some blocks of checksums.
+    """Return, by tick, the index and name of each state that some blocks of checksums cover.
 
-    A block stores its ticks only as offsets, to save memory. This spells them out for looking up.
+    The name is that of a checkpoint, a point within the tick. To save memory, a block keeps just
+    its `rhythm`: those names, and the ticks as offsets. This spells them out for looking up.
     """
     by_tick: dict[int, list[tuple[int, str]]] = {}
     for block in blocks:

@@ -44,11 +44,11 @@ class _Suspects:
     is_of_order: bool = False
 
     def needed(self, rows: Sequence[int]) -> Iterable[int]:
-        """Return which of these differing fragments must be compared in full, as positions.
+        """Return the positions of the structs in this differing group that need a full comparison.
 
-        `rows` is `our_rows` or `their_rows`: the client's or the server's positions in one type's
-        table. If a few, the `stand_ins`, were chosen to represent the rest, just those are
-        returned.
+        `rows` is `our_rows` or `their_rows`: the client's or the server's positions in one struct
+        type's table. If a few, the `stand_ins`, were chosen to represent the rest and so save time,
+        just those are returned.
         """
         return map(rows.__getitem__, self.stand_ins) if self.stand_ins and rows else rows
 
@@ -72,9 +72,9 @@ class Excerpts(NamedTuple):
 def can_narrow(layouts: Iterable[Layout], settings: Comparison) -> bool:
     """Return whether two recorded frames may be cut down to the differing entities, to save time.
 
-    `layouts` are the fragment types to compare. Each entity must compare the same without the
-    others, which is not so if the user pairs them by some other key, or if a handle may refer to
-    them.
+    `layouts` describe the struct types to compare. Each entity must compare the same without the
+    others. That is not so if the user's `settings` pair them by a member of their own choosing, or
+    if a struct may hold a handle, a reference to another entity.
     """
     entity_list = ANY_ENTITY[:1]
     if settings.key(entity_list) or settings.key((*ANY_ENTITY, member_step(FRAGMENTS))):
@@ -83,10 +83,11 @@ def can_narrow(layouts: Iterable[Layout], settings: Comparison) -> bool:
 
 
 def _may_hold_a_handle(layout: Layout, settings: Comparison) -> bool:
-    """Return whether a fragment type may refer to other entities, which must then be compared too.
+    """Return whether a recorded struct type may hold a handle, a reference to another entity.
 
-    It may if it has a struct like `{Index, Serial}`, or one that --handle names. A handle that the
-    game described as such does not count, since it is recorded as an id.
+    That entity could then not be left out of a comparison. A type may if it has a struct like
+    `{Index, Serial}`, or one that --handle names. A handle that the game described as such does not
+    count, since it is recorded as an id.
     """
     for member in layout.members:
         if len(member.names) > 1 and fold(member.names[-1]).startswith("serial"):
@@ -106,18 +107,19 @@ class FrameNarrower:
         differing: Collection[PairedColumn],
         settings: Comparison,
     ) -> None:
-        """Find the fragments that may differ between `frames`: a client's and the server's.
+        """Find the entities' structs that may differ between `frames`: a client's and the server's.
 
         Only those then need the slow, full comparison. `pairing` matches up the peers' checksums,
         and `differing` are the ones that are unequal here. Both frames must have the same entities,
-        and `can_narrow` must hold for their types.
+        and each must be comparable without the others (see `can_narrow`).
         """
         self._frames, self._settings = frames, settings
         self._suspects: list[_Suspects] = []
         self._row_pairings: dict[tuple[bytes, bytes], _RowPairing] = {}  # by the two sides' ids
         self._members: dict[PairedColumn, list[PairedColumn]] = defaultdict(list)  # by type
         for column in pairing.columns:
-            # The sums of a type's members say nothing while the type is on other entities.
+            # Gather the members that may differ and that the user does not ignore. If a type's
+            # `type_ids` differ, other entities have it, so any of its members may.
             may_differ = column in differing or column.type_ids in differing
             if column.type_ids and may_differ and column.use is not Use.hidden:
                 self._members[column.type_ids].append(column)
@@ -130,10 +132,12 @@ class FrameNarrower:
             self._suspects += self._suspects_in_type(type_ids)
 
     def excerpts(self) -> Excerpts:
-        """Return both peers' frames, cut down to the few fragments that need a full comparison.
+        """Return both peers' frames, cut down to the few structs that need a full comparison.
 
-        Blobs, the state outside entities, stay whole. Where a few differing fragments stand in for
-        many, the result also counts those left out, so that totals stay right.
+        `_suspects` has the groups of entities' structs that may differ, with the client's positions
+        as `our_rows` and the server's as `their_rows`. Where a few `stand_ins` represent a group,
+        the result also counts those left out, so that totals stay right. Blobs, the state outside
+        entities, stay whole.
         """
         our_rows: dict[str, set[int]] = defaultdict(set)  # by type
         their_rows: dict[str, set[int]] = defaultdict(set)
@@ -150,26 +154,29 @@ class FrameNarrower:
                 left_out[likeness] += len(rows) - len(kept.intersection(rows))
 
         ours, theirs = map(_only, self._frames, (our_rows, their_rows))
-        # An entity stays on both sides, even if the only fragment that is kept of it is on one.
+        # An entity stays on both sides, even if the only struct that is kept of it is on one.
         ids: list[Sequence[int]] = [
             rows.ids for rows in (*ours.values(), *theirs.values()) if not rows.layout.is_blob
         ]
         return Excerpts(WholeFrame(ours, ids), WholeFrame(theirs, ids), left_out)
 
     def keep_every_certain_row(self) -> None:
-        """Have `excerpts` keep every fragment whose difference no setting can excuse.
+        """Have the cut-down frames keep every struct whose difference no setting can excuse.
 
-        By default a few stand in for all that differ alike. But a timeline must report each,
-        whereas calibrate only counts them.
+        By default, a few `stand_ins` represent each group of `_suspects`, structs that differ
+        alike. That will do for counting, but the report of a desync must list each. Only `unsure`
+        groups, which a setting may excuse, keep their stand-ins.
         """
         for suspects in self._suspects:
             if suspects.column.use is not Use.unsure:
                 suspects.stand_ins = None
 
     def keep_a_row_of_every_type(self) -> None:
-        """Have `excerpts` keep one entity's fragment of each type on both sides, even if equal.
+        """Have the cut-down frames keep one entity's struct of each type, even if it is equal.
 
-        Otherwise types without a difference would vanish, and calibrate needs to see every type.
+        Types without a difference would otherwise vanish. `mbsnap calibrate`, which learns what
+        differs between healthy peers, needs to see every type. `_suspects` lists what is kept, by
+        its position on the client and on the server.
         """
         for type_ids in self._types:
             our_rows, their_rows = self._row_pairing(type_ids).paired
@@ -177,12 +184,12 @@ class FrameNarrower:
                 self._suspects.append(_Suspects(type_ids, [our_rows[0]], [their_rows[0]]))
 
     def widen_for(self, findings: list[Finding], has_redirects: bool) -> bool:
-        """Have `excerpts` keep all differing values of each member whose samples were not excused.
+        """Have the cut-down frames keep all differing values of each member that showed an error.
 
-        A few samples, the stand-ins, are enough only while a setting such as a tolerance hides
-        them. `findings` are the differences reported for the last excerpts. If the run
-        `has_redirects`, which rename members, any may be of any member. Return whether to compare
-        new excerpts.
+        At first a few `stand_ins` represent an `unsure` member, one whose differences a setting may
+        excuse. That is enough only if they are excused, and so not among `findings`, the result of
+        comparing them. If the run `has_redirects`, which rename members, a finding may be of any
+        member. Return whether more is now kept, and must be compared again.
         """
         keys = {path_key(without_ids_keeping_types(found.steps)) for found in findings}
         was_widened = False
@@ -194,15 +201,17 @@ class FrameNarrower:
         return was_widened
 
     def _suspects_in_type(self, type_ids: PairedColumn) -> Iterator[_Suspects]:
-        """Yield the groups of one type's fragments that may differ, and so need a full comparison.
+        """Yield the groups of one type's structs that may differ, and so need a full comparison.
 
-        `type_ids`, the checksum of the type's entity ids, says which type. The groups are fragments
-        with an ambiguous id, those that only one peer has, and for each member those whose bytes
-        differ.
+        `type_ids`, the checksum of the type's entity ids, says which type. The groups are structs
+        with an ambiguous entity id, those that only the client (`ours`) or only the server has, and
+        for each member those whose bytes differ. A group may name a few `stand_ins`, to be compared
+        in place of all.
         """
         ours, theirs = (frame.types.get(type_ids.key) for frame in self._frames)
         rows = self._row_pairing(type_ids)
         yield _Suspects(type_ids, *rows.shared)  # which the comparer pairs by their content
+        # The first stands in for all, unless a setting may excuse just some (`unsure`).
         for lone in _by_having_an_id(ours, rows.lone[0]):
             yield _Suspects(type_ids, lone, [], None if type_ids.use is Use.unsure else [0])
         for lone in _by_having_an_id(theirs, rows.lone[1]):
@@ -217,7 +226,7 @@ class FrameNarrower:
                     yield suspects
 
     def _row_pairing(self, type_ids: PairedColumn) -> _RowPairing:
-        """Return which of the client's fragments of one type is which of the server's, by id.
+        """Return which of the client's structs of one type is which of the server's, by entity id.
 
         Their values can then be compared. `type_ids`, the checksum of the type's entity ids, says
         which type. The result is cached, since many types are on the same entities.
@@ -230,15 +239,17 @@ class FrameNarrower:
         return self._row_pairings[key]
 
     def _stand_ins_are_typical(self, suspects: _Suspects, ours: TypeRows) -> bool:
-        """Return False if the samples of some differing fragments cannot speak for the rest.
+        """Return False if the few structs picked from a differing group cannot speak for the rest.
 
-        `suspects` has the fragments and the samples, or stand-ins, and `ours` is the client's table
-        of their type. A setting for particular entities can spoil them: with `Entities[UniqueID=7]`
-        ignored, entity 7 would excuse every entity that it stood for.
+        `suspects` has the group and those `stand_ins`, and `ours` is the client's table of their
+        type. A setting for particular entities can spoil them: with `Entities[UniqueID=7]` ignored,
+        entity 7 would excuse every entity that it stood for.
         """
         settings = self._settings
+        # Only a member that some setting may excuse (`unsure`) is at risk.
         if not (suspects.stand_ins and suspects.column.use is Use.unsure):
             return True
+        # An allowed margin for one entity's floats says nothing of another's.
         if not all(pattern.is_general for pattern, _ in settings.tolerances):
             return False
         hiding = *settings.ignore, *dict(settings.bits), *settings.any_order
@@ -252,11 +263,12 @@ class FrameNarrower:
 
 
 def _pair_rows(our_ids: list[int], their_ids: list[int]) -> _RowPairing:
-    """Match up a client's and the server's fragments of one type, given each one's entity id.
+    """Match up a client's (`our_ids`) and the server's structs of one type, by their entity ids.
 
     Return positions in the two lists, in three groups: pairs, ids that both have but that are
-    repeated or -1, and ids that one side lacks. Each is sorted by id, so that its first fragment,
-    which may serve as a sample, is the one that a full comparison would come to first.
+    repeated or -1 (no id), and ids that one side lacks. Each is sorted by id, so that its first
+    struct, which may be compared in place of the rest, is the one that a full comparison would come
+    to first.
     """
     our_row_of, their_row_of = dict(zip(our_ids, count())), dict(zip(their_ids, count()))
     on_both_sides = our_row_of.keys() & their_row_of.keys()
@@ -278,7 +290,8 @@ def _pair_rows(our_ids: list[int], their_ids: list[int]) -> _RowPairing:
 def _rows_with(wanted: set[int], ids: list[int]) -> list[int]:
     """Return the positions in `ids` of the `wanted` entity ids, sorted by id.
 
-    This finds the fragments that could not be paired with the other peer's, in the order of a diff.
+    This finds the recorded structs that could not be paired with the other peer's, in the order of
+    a diff.
     """
     if not wanted:
         return []
@@ -286,11 +299,11 @@ def _rows_with(wanted: set[int], ids: list[int]) -> list[int]:
 
 
 def _by_having_an_id(rows: TypeRows | None, some: list[int]) -> list[list[int]]:
-    """Split some fragments into those whose entity has a real id and those with -1, for no id.
+    """Split some recorded structs into those with a real entity id and those with -1, for no id.
 
     `some` are positions in `rows`, their type's table, which is None if the frame lacks the type.
-    Empty groups are left out. Each group gets a sample of its own, as a diff pairs the two kinds
-    differently.
+    Empty groups are left out. One struct may be compared in place of its whole group, and a diff
+    pairs these two kinds differently.
     """
     if not rows:
         return []
@@ -302,11 +315,11 @@ def _by_having_an_id(rows: TypeRows | None, some: list[int]) -> list[list[int]]:
 def _suspects_in_member(
     column: PairedColumn, ours: TypeRows, theirs: TypeRows, rows: _RowPairing
 ) -> Iterator[_Suspects]:
-    """Yield the groups of fragments in which one member's bytes differ between client and server.
+    """Yield the groups of structs in which one member's bytes differ between client and server.
 
-    `column` names the member, `ours` and `theirs` are the peers' tables of its type, and `rows`
-    pairs their fragments. To save time, a few samples are chosen to stand in for differing numbers
-    and reordered lists. All others must be compared in full.
+    `column` names the member, `ours` and `theirs` are the client's and the server's tables of its
+    struct type, and `rows` pairs them by entity. To save time, a few samples are chosen to stand in
+    for differing numbers and reordered lists. All others must be compared in full.
     """
     our_values, their_values = ours.columns[column.key], theirs.columns[column.key]
     our_cells = map(our_values.cells().__getitem__, rows.paired[0])
@@ -321,6 +334,7 @@ def _suspects_in_member(
         chosen = stand_ins.for_numbers(our_values, our_rows, their_values, their_rows)
         yield _Suspects(column, our_rows, their_rows, chosen)
     elif is_integer_list and (column.use is Use.judged or column.why == "ignore_order"):
+        # Every reordering then fares alike: no setting excuses it, or ignore_order does.
         lists = _Suspects(column, our_rows, their_rows)
         yield from _split_by_order(lists, our_values, their_values)
     else:
@@ -328,10 +342,10 @@ def _suspects_in_member(
 
 
 def _split_by_order(lists: _Suspects, ours: MemberColumn, theirs: MemberColumn) -> list[_Suspects]:
-    """Split fragments whose integer lists differ into those that are only reordered, and the rest.
+    """Split the entities whose integer lists differ into those only reordered, and the rest.
 
     `lists` has their positions in `ours` and `theirs`, the client's and the server's values of that
-    member. One sample can stand in for all reordered lists, which saves comparing each. An empty
+    member. One list can stand in for all reordered lists, which saves comparing each. An empty
     group is left out.
     """
     assert isinstance(ours.data, list) and isinstance(theirs.data, list)
@@ -348,7 +362,7 @@ def _split_by_order(lists: _Suspects, ours: MemberColumn, theirs: MemberColumn) 
 
 
 def _only(frame: WholeFrame, kept: dict[str, set[int]]) -> dict[str, TypeRows]:
-    """Return a frame's tables of fragments, cut down to the few that are worth comparing.
+    """Return a frame's table of each struct type, cut down to the entities worth comparing.
 
     `kept` has the positions to keep, by each type's key, and a type with none is dropped. Blobs,
     the state outside entities, stay whole.

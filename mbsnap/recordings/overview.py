@@ -9,9 +9,11 @@ from mbsnap.results.inspection import RecordingResult
 def overview(recording: Recording) -> RecordingResult:
     """Return what `mbsnap inspect` shows for a recording, a file that a game writes during a match.
 
-    That is its frames, checkpoints, types and notes, and warnings of what it lacks.
+    That is its frames, checkpoints (named points within a tick), struct types and the game's
+    remarks, and warnings of what it lacks.
     """
     moments = recording.moments
+    # The last row of checksums also counts the entities that have each type.
     last_sums = recording.row(len(moments) - 1) if moments else None
     return RecordingResult(
         "inspect",

@@ -62,9 +62,10 @@ class PairedColumn:
 
     @property
     def is_of_a_type(self) -> bool:
-        """Return whether this is the checksum of the ids of the entities with one fragment type.
+        """Return whether this is the checksum of the ids of the entities that have one struct type.
 
-        If it differs, an entity has that fragment on one peer only.
+        If it differs, an entity has that struct on one peer only. The other checksums are of a
+        member's values, or of all entities' ids.
         """
         return self.member is None and not self.is_of_entities
 
@@ -80,8 +81,8 @@ class PairedColumn:
     def holds_numbers(self) -> bool:
         """Return whether this is the checksum of a member that is a single number, bool or handle.
 
-        A difference in one shows in the values too, whereas two unlike texts may still count as
-        equal.
+        A handle is a reference to an entity, recorded as its id. Such a checksum that differs
+        proves that the values do, whereas two unlike texts may still count as equal.
         """
         return self.member is not None and self.member.form in (Form.value, Form.handle)
 
@@ -97,7 +98,8 @@ class PairedColumn:
     def type_key(self) -> str:
         """Return the lower-case path of the recorded type that this checksum belongs to.
 
-        It says which type's values to read from a frame when the checksum differs.
+        It says which type's values to read from a frame when the checksum differs. A member's
+        checksum finds its type through `type_ids`; any other has the type's own path.
         """
         return (self.type_ids or self).key
 
@@ -121,6 +123,7 @@ class ColumnPairing:
         self._uses, self._file = _Uses(settings, severity), client.file
         self.findings: list[Finding] = []  # of types that the peers describe differently
         self.has_unlike_layouts = False  # even where the user ignores that
+        # The first checksum is of all entities' ids. Each struct type's follow.
         self.entities = self._column(ANY_ENTITY, ENTITY_IDS_COLUMN, ENTITY_IDS_COLUMN)
         self.columns = [self.entities]
         ours = {layout.key: layout for layout in client.layouts}
@@ -131,14 +134,16 @@ class ColumnPairing:
         self._their_numbers = [column.theirs for column in self.columns]
 
     def differing(self, ours: list[int], theirs: list[int]) -> list[PairedColumn]:
-        """Return the checksums that differ, given all the client's and the server's at one point.
+        """Return the checksums that differ, given all the client's (`ours`) and the server's.
 
-        These say which types and members have desynced. Where a type is on different entities on
-        the two peers, its members' checksums say nothing, and are left out.
+        Both lists are from one point in time, and the result says which struct types and members
+        have desynced. If a type's `type_ids` differ, it is on different entities on the two peers,
+        so its members' checksums say nothing and are left out.
         """
         our_sums = map(ours.__getitem__, self._our_numbers)
         their_sums = map(theirs.__getitem__, self._their_numbers)
         unequal = dict.fromkeys(compress(self.columns, map(ne, our_sums, their_sums)))
+        # The checksums of all ids may be unequal just by the id -1, which is no entity.
         if not entities_differ(ours[ENTITY_IDS_COLUMN], theirs[ENTITY_IDS_COLUMN]):
             unequal.pop(self.entities, None)
         return [column for column in unequal if column.type_ids not in unequal]
@@ -162,8 +167,8 @@ class ColumnPairing:
         """Return a checksum's entry, with whether a setting could excuse a difference in it.
 
         `ours` and `theirs` are its column numbers in the client's and the server's recording, and
-        `path` is what it covers. A checksum of entity ids has no `member`. That of a fragment's
-        member has `type_ids`, the entry for the ids of the entities with that fragment.
+        `path` is what it covers. A checksum of entity ids has no `member`. That of a struct's
+        member has `type_ids`, the entry for the ids of the entities with that struct.
         """
         return PairedColumn(path, ours, theirs, *self._uses.of(path, member), member, type_ids)
 
@@ -172,7 +177,8 @@ class ColumnPairing:
 
         `ours` and `theirs` are the client's and the server's description of it, or None for a peer
         that lacks it, and `layout` is one that exists. A blob, state outside entities, has one
-        checksum. A fragment type has one of its entities' ids, and one for each member.
+        checksum. Any other type is a struct of an entity's data, and has one of its entities' ids,
+        and one for each member.
         """
         if layout.is_blob:
             blob = self._column(
@@ -193,7 +199,7 @@ class ColumnPairing:
             self._add_members(ours, theirs, type_ids)
 
     def _add_members(self, ours: Layout, theirs: Layout, type_ids: PairedColumn) -> None:
-        """Add the checksum of each member that both peers' fragment type has to those compared.
+        """Add the checksum of each member that both peers' struct type has to those compared.
 
         `ours` and `theirs` are the client's and the server's description of the type, and
         `type_ids` is the checksum of its entities' ids. If the descriptions differ, `findings`
@@ -214,9 +220,9 @@ class ColumnPairing:
     def _layout_findings(self, ours: Layout, theirs: Layout) -> Iterator[Finding]:
         """Yield what to tell the user about a type that client and server describe differently.
 
-        `ours` is the client's description. A member that one lacks or has with another data type
-        cannot be compared, and is an error unless it is ignored. If only offsets differ, there is
-        one warning.
+        `ours` is the client's description of the struct, and `theirs` the server's. A member that
+        one lacks or has with another data type cannot be compared, and is an error unless the user
+        ignores it (`Use.hidden`). If only offsets differ, there is one warning.
         """
         our_members, their_members = _described_members(ours), _described_members(theirs)
         kinds_differ = False
@@ -244,8 +250,9 @@ class ColumnPairing:
 def entities_differ(ours: int, theirs: int) -> bool:
     """Return whether two peers' checksums of all entity ids show that their entities differ.
 
-    It is False if only the id -1 sets them apart, since that marks fragments of no entity. Those
-    differ under their own types, which the user may hide.
+    `ours` is the client's and `theirs` the server's. It is False if only the id -1 sets them apart,
+    since that marks data of no entity. Such data is reported under its own struct type, which the
+    user may ignore.
     """
     return ours != theirs and with_no_id(ours) != theirs and with_no_id(theirs) != ours
 
@@ -254,12 +261,14 @@ def column_runs(columns: Iterable[PairedColumn]) -> list[ColumnRun]:
     """Return these checksums as few ranges of columns that are adjacent in both peers' recordings.
 
     A whole range can be compared as one slice of bytes, which is far quicker than a column at a
-    time.
+    time. Each of `columns` has its number in the client's recording (`ours`) and the server's, or
+    `ABSENT` where a peer lacks it.
     """
     numbers = []
     for column in columns:
         numbers.append((column.ours, column.theirs))
-        # A count follows its type's ids. It differs only if they do, and would break the run.
+        # After the checksum of a type's entity ids comes their count. It differs only if they do,
+        # and leaving it out would break the range.
         if column.is_of_a_type and ABSENT not in numbers[-1]:
             numbers.append((column.ours + 1, column.theirs + 1))
     runs: list[ColumnRun] = []
@@ -290,7 +299,8 @@ class _Uses:
         entities, so patterns that name one entity are widened to any.
         """
         self._general_ignores = [pattern for pattern in settings.ignore if pattern.is_general]
-        # The members of a type are not seen while it is one-sided, so that must not pass unsaid.
+        # A struct's members go unchecked while some entity has it on one peer only. So note if the
+        # user has made that less than an error, as it must still be mentioned.
         self._excuses_lone_records = any(
             severity.get(f"only-on-{side}", "error") != "error" for side in KEYS
         )
@@ -309,12 +319,14 @@ class _Uses:
         if any(pattern.covers(path) for pattern in self._general_ignores):
             return _UseAndReason(Use.hidden)
         if not member:
+            # The user has made an entity or struct on one peer only less than an error.
             if self._excuses_lone_records:
                 return _UseAndReason(Use.unsure, "a lowered severity")
             why = "ignore" if _any_covers(self._ignore, path) else ""
         elif member.form == Form.undescribed:
             return _UseAndReason(Use.undescribed)
         elif member.form == Form.blob:
+            # A blob is state outside entities, with one checksum for all of it.
             why = self._setting_inside_blob(path)
         else:
             why = self._setting_for_member(path, member)
@@ -323,8 +335,8 @@ class _Uses:
     def _setting_for_member(self, path: Path, member: RecordedMember) -> str:
         """Return the name of a setting that may excuse a difference in the member at `path`, or "".
 
-        A checksum cannot apply a setting such as a tolerance, so under one it is no proof of a
-        desync.
+        The user may ignore a member, some of its bits or a list's order, or allow floats a margin
+        (a tolerance). A checksum can apply none of those, so under one it is no proof of a desync.
         """
         is_list, holds_numbers = member.form == Form.list, member.form != Form.text
         value_path = (*path, ANY_ITEM) if is_list else path
@@ -345,8 +357,8 @@ class _Uses:
     def _setting_inside_blob(self, path: Path) -> str:
         """Return the name of a setting that may excuse a difference in the blob at `path`, or "".
 
-        A blob is state outside entities, with one checksum for all of it. Under a setting such as a
-        tolerance for any part, that checksum is no proof of a desync.
+        A blob is state outside entities, with one checksum for all of it. If the user ignores any
+        part, or allows its floats a margin, that checksum is no proof of a desync.
         """
         by_name = {
             "ignore": self._ignore,
@@ -362,7 +374,10 @@ class _Uses:
 
 
 def _any_covers(patterns: Sequence[Pattern], path: Path) -> bool:
-    """Return whether one of the user's patterns applies to a path, by naming it or a parent."""
+    """Return whether one of the user's patterns applies to a path, by naming it or a parent.
+
+    This tells whether a setting such as --ignore bears on a recorded member.
+    """
     return any(pattern.covers(path) for pattern in patterns)
 
 
@@ -390,7 +405,10 @@ def _for_any_item(patterns: Iterable[Pattern]) -> list[Pattern]:
 
 
 def _name_and_kind(member: RecordedMember) -> tuple[str, str]:
-    """Return what two peers' members must have in common for their sums to be compared."""
+    """Return a recorded struct member's dotted name in lower case, and its data type in words.
+
+    Two peers' checksums of a member are compared only if both of these agree.
+    """
     return ".".join(member.names).lower(), member.label
 
 

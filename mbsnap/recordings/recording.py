@@ -77,6 +77,7 @@ class Recording:
                 self.moments.add(place, record)
             case TypeRecord(name, size, members):
                 self.layouts.append(Layout(name, name, size, members, ids_column=self._columns))
+                # Each struct type adds columns of checksums: for its entities, and one a member.
                 self._columns += ID_COLUMNS + len(members)
             case FrameRecord():
                 self._frames_by_serial[record.serial] = StoredFrame(place, record)
@@ -86,7 +87,10 @@ class Recording:
                 self._losses.append(record)
 
     def findings(self) -> Iterator[Finding]:
-        """Yield warnings about what the recording lacks: a cut-off end, or lost frames."""
+        """Yield warnings about what the recording lacks: a cut-off end, or lost frames.
+
+        They tell the user why frames are missing from a comparison.
+        """
         if self._is_cut_off:
             size = self.record_file.sound_size
             message = f"the recording is cut off at byte {size:,}, by a crash or a full disk"
@@ -98,9 +102,10 @@ class Recording:
         yield from loss_findings(self.file, self._losses)
 
     def gaps(self) -> list[tuple[float, float]]:
-        """Return the ranges of ticks that the recorder lost or a cut-off end took, inclusive.
+        """Return each (first, last) range of ticks whose checksums the recording may lack.
 
-        `findings` already warns of these, so a timeline need not report them as missing again.
+        The game's recorder reported losing them, or the file is cut off there. The user is already
+        warned of both, so these need not be reported as missing frames again.
         """
         gaps: list[tuple[float, float]] = [
             (loss.first, loss.last) for loss in self._losses if loss.takes_sums
@@ -111,14 +116,16 @@ class Recording:
 
     @cached_property
     def partial_ticks(self) -> set[int]:
-        """Return the recorded ticks of which the recorder may have dropped checkpoints or runs.
+        """Return the recorded ticks of which the game's recorder may have dropped some states.
 
-        A timeline pairs these more cautiously, so that a lost checkpoint is not taken for a desync.
+        A tick may have several, from named points within it or from being run again. Such ticks are
+        paired with a peer's more cautiously, so that a lost state is not taken for a desync.
         """
         ticks = self.moments.ticks
         partial: set[int] = set()
         done = 0  # so that ranges which overlap cost no more
         for loss in sorted(self._losses, key=attrgetter("first")):
+            # A loss of just the values leaves every checksum in place.
             if loss.takes_sums:
                 start = max(bisect_left(ticks, loss.first), done)
                 done = max(bisect_right(ticks, loss.last), done)
@@ -129,8 +136,8 @@ class Recording:
     def whole_frames(self) -> dict[int, StoredFrame]:
         """Return where the file has each whole frame: one with every value, and not just checksums.
 
-        Only these can be opened as snapshots. The key is the moment, the index of that checkpoint
-        or end of tick. A frame whose checksums were lost has no moment, and is left out.
+        Only these can be opened as snapshots. The key is the moment, the frame's index among all
+        recorded states. A frame whose checksums were lost has no moment, and is left out.
         """
         return {
             moment: frame
@@ -147,7 +154,7 @@ class Recording:
         return sorted(set(map(self.moments.tick_of, self.whole_frames)))
 
     def sums_of(self, block: Block) -> SumsRecord:
-        """Return the checksums in a block, the file's chunk for up to 64 checkpoints or tick ends.
+        """Return the checksums in a block, the file's chunk for up to 64 recorded points in time.
 
         They are read on demand to save memory, and the last few blocks are cached.
         """
@@ -164,9 +171,9 @@ class Recording:
     def row(self, moment: int) -> list[int]:
         """Return all checksums at one moment, by column number, for comparing with another peer's.
 
-        `moment` is the index of a checkpoint or end of tick. Types that were added later have 0,
-        and a further 0 at the end is what `ABSENT` (-1) indexes, for a column that only the other
-        peer has.
+        `moment` is the index of a recorded point in time. Struct types that the game added later
+        have 0, and a further 0 at the end is what `ABSENT` (-1) indexes, for a column that only the
+        other peer has.
         """
         block = self.moments.block_of(moment)
         row = self.sums_of(block).table.row(moment - block.first_moment)
@@ -175,8 +182,9 @@ class Recording:
     def ever_has(self, column: int) -> bool:
         """Return whether the checksum with this column number is ever nonzero in the recording.
 
-        Calibrate asks this to learn if a peer ever has a fragment type. It may read the whole file.
-        `ABSENT`, for a column that the recording lacks, gives False.
+        That shows if any entity ever has a struct type, which tells an effect that just one peer
+        spawns from a desync. It may read the whole file. `ABSENT`, for a column that the recording
+        lacks, gives False.
         """
         tables = (self.sums_of(block).table for block in self.moments.blocks)
         return column != ABSENT and not all(table.is_always_zero(column) for table in tables)

@@ -49,11 +49,13 @@ class TypeRecord(NamedTuple):
             member_name, position = _read_string(payload, position)
             form, kind, offset, width = _MEMBER.unpack_from(payload, position)
             position += _MEMBER.size
+            # Bytes that the game did not describe, such as padding, are named by their offset.
             is_undescribed = form == Form.undescribed
             if kind >= len(_CODES) or (is_undescribed and not 1 <= width <= _MOST_UNDESCRIBED):
                 raise ValueError(f"the member {member_name} has an unknown kind")
             path = names.claim(f"{UNDESCRIBED}{offset}" if is_undescribed else member_name)
             members.append(RecordedMember(path, Form(form), _CODES[kind], offset, width))
+        # A blob, state kept as plain bytes, must be its type's only member.
         if len(members) > 1 and any(member.form == Form.blob for member in members):
             raise ValueError("a blob has members")
         return TypeRecord(name, size, members)
@@ -71,10 +73,11 @@ class SumsRecord(NamedTuple):
 
     @staticmethod
     def read(payload: bytes) -> "SumsRecord":
-        """Decode a recording's SUMS chunk: checksums at up to 64 checkpoints or tick ends.
+        """Decode a recording's SUMS chunk: checksums of game state at up to 64 points in time.
 
-        Comparing two peers' shows where they desynced. The checksums stay bytes until they are
-        asked for. Raise ValueError or struct.error if it is malformed.
+        Each point, or moment, has a tick and a name (its checkpoint). Comparing two peers'
+        checksums shows where they desynced. They stay bytes until they are asked for. Raise
+        ValueError or struct.error if it is malformed.
         """
         serial, moments, columns, least_id, greatest_id = _SUMS_HEAD.unpack_from(payload)
         masks_start = _SUMS_HEAD.size + _TICK.size * moments
@@ -114,7 +117,7 @@ class NoteRecord(NamedTuple):
     def read(payload: bytes) -> "NoteRecord":
         """Decode the content of a recording's NOTE chunk: a tick, and the game's remark about it.
 
-        Timelines show these near a desync. The text may have been cut within a character.
+        Reports show these near a desync. The text may have been cut within a character.
         """
         [tick] = _TICK.unpack_from(payload)
         return NoteRecord(tick, payload[_TICK.size :].decode(errors="replace"))
@@ -223,7 +226,8 @@ class _MemberNames:
     def __init__(self) -> None:
         """Begin to track the names that one recorded type's members take, so that none clash.
 
-        `_structType` is taken from the start, since each fragment names its type under that.
+        `_structType` is taken from the start, since a snapshot gives each struct's type under that
+        name. `_leaves` are the names of plain members, and `_structs` those of nested structs.
         """
         self._leaves: set[tuple[str, ...]] = {(fold(STRUCT_TYPE),)}
         self._structs: set[tuple[str, ...]] = set()

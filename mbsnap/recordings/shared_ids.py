@@ -17,10 +17,11 @@ class SwapFinder:
     """Looks for such swaps in the whole frames of one client and the server."""
 
     def __init__(self, pairing: ColumnPairing, uses: Collection[Use]) -> None:
-        """Prepare to find values swapped between fragments with one id, which checksums miss.
+        """Prepare to find values swapped between structs with one entity id, which checksums miss.
 
-        `pairing` lists the members that client and server both record. Only those are looked at
-        whose `Use`, what the user's settings make of a difference there, is among `uses`.
+        `pairing` lists the members that client and server both record. Each has a `Use`, which says
+        if the user's settings ignore or may excuse a difference in it. Only members with one of
+        `uses` are looked at.
         """
         members: dict[PairedColumn, list[str]] = defaultdict(list)
         for column in pairing.columns:
@@ -34,9 +35,9 @@ class SwapFinder:
     def types_with_unlike_rows(
         self, client: RecordedMoment, server: RecordedMoment
     ) -> list[PairedColumn]:
-        """Return the types whose fragments with a repeated entity id differ between two frames.
+        """Return the types whose structs with a repeated entity id differ between two frames.
 
-        Such fragments can swap values without changing any checksum. Each type is given as the
+        Such structs can swap values without changing any checksum. Each type is given as the
         checksum column of its ids. The server's frame is read only if the client's repeats an id;
         where the peers' ids differ, their checksums have said so.
         """
@@ -53,12 +54,13 @@ class SwapFinder:
         ]
 
     def _shared_ids(self, client: RecordedMoment) -> dict[PairedColumn, set[int]]:
-        """Return, by type, the entity ids that several fragments have in the client's frame.
+        """Return, by type, the entity ids that several structs have in the client's frame.
 
         Only among those can a swap of values hide from the checksums. The key is the checksum
         column of the type's ids, and types without repeats are left out.
         """
         types = read_frame(client, {type_ids.key for type_ids in self._members}).types
+        # Ids seldom change, so reuse what was found in the frame before.
         known, self._last_repeats = self._last_repeats, {}
         shared = {}
         for type_ids in self._members:
@@ -75,14 +77,17 @@ class SwapFinder:
 
 
 def repeated_ids(ids: Sequence[int]) -> set[int]:
-    """Return the entity ids that occur more than once, and so cannot identify a fragment."""
+    """Return the entity ids that occur more than once in one struct type's recorded table.
+
+    Those structs cannot be paired with another peer's by id alone.
+    """
     if len(set(ids)) == len(ids):  # as usual, and quicker to find out than the counts
         return set()
     return {entity_id for entity_id, count in Counter(ids).items() if count > 1}
 
 
 def _rows_with(ids: set[int], rows: TypeRows) -> Counter[tuple[object, ...]]:
-    """Count the fragments with one of these entity ids in `rows`, one type's table, by content.
+    """Count the structs with one of these entity ids in `rows`, one type's table, by content.
 
     Each key is an id and the members' values. Two peers' counts can be compared whatever the order.
     """

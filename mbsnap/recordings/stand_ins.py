@@ -25,8 +25,8 @@ def for_numbers(
 
     `ours` and `theirs` are the client's and the server's values, and the two lists have the
     positions that differ, pair by pair. Return indexes into those lists, such that a setting which
-    excuses these excuses all. 0 is always one, so that members are reported in the order of a full
-    diff.
+    excuses these excuses all. Index 0 is always included, so that members are reported in the order
+    of a full diff.
     """
     our_numbers, their_numbers = _numbers(ours, our_rows), _numbers(theirs, their_rows)
     if ours.member.form != Form.undescribed and ours.member.code in FLOAT_CODES:
@@ -58,10 +58,11 @@ def _numbers(column: MemberColumn, rows: list[int]) -> list[Any]:
 
 
 def _for_floats(ours: Sequence[float], theirs: Sequence[float]) -> list[int]:
-    """Return the indexes of the float pairs that are hardest for a tolerance to excuse.
+    """Return the indexes of the float pairs that an allowed margin is least likely to excuse.
 
-    Only these need comparing: the client's and server's pair that is farthest apart, and each with
-    an infinity or a NaN. For (1.0, 1.1), (2.0, 2.5) and (3.0, NaN), that is 1 and 2.
+    If the user's margin covers these, it covers all, so only they need comparing. They are the
+    client's (`ours`) and server's pair that is farthest apart, and each with an infinity or a NaN.
+    For (1.0, 1.1), (2.0, 2.5) and (3.0, NaN), that is 1 and 2.
     """
     gaps = list(map(abs, map(sub, ours, theirs)))
     indexes = range(len(gaps))
@@ -75,9 +76,9 @@ def _for_floats(ours: Sequence[float], theirs: Sequence[float]) -> list[int]:
 def _for_integers(ours: list[int], theirs: list[int], is_int64: bool) -> list[int]:
     """Return the indexes of a few integer pairs that show every bit that differs or is in use.
 
-    Only these of the client's and the server's values need comparing. For (1, 33), (1, 33) and (4,
-    36), that is 0 and 2. The bits in use tell calibrate a set of flags from a counter. If the
-    member `is_int64`, every pair with unlike signs is chosen too.
+    Only these of the client's (`ours`) and the server's values need comparing. For (1, 33), (1, 33)
+    and (4, 36), that is 0 and 2. The bits in use help to tell a set of flags from a counter, when
+    learning what to ignore. If the member `is_int64`, every pair with unlike signs is chosen too.
     """
     flips = list(map(xor, ours, theirs))
     chosen = _covering(list(map(or_, ours, theirs)))

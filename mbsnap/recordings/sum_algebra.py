@@ -13,9 +13,10 @@ WIDEST = 1 << 20  # a range of ids. In a wider one, a wrong id would fit too oft
 def named_entity(ours: int, theirs: int, least: int, greatest: int) -> int | None:
     """Return the id of the one entity that would explain why two peers' checksums differ, or None.
 
-    So a report can name it without any values. Each checksum packs A, a sum of hashes, and above it
-    B, the sum of each hash times its entity's id. If only entity 37 differs, B differs by 37 times
-    as much as A. It is None unless exactly one id from `least` to `greatest` fits in that way.
+    So a report can name it without any values. `ours` is the client's checksum, and `theirs` the
+    server's. Each checksum packs A, a sum of hashes, and above it B, the sum of each hash times its
+    entity's id. If only entity 37 differs, B differs by 37 times as much as A. It is None unless
+    exactly one id from `least` to `greatest` fits in that way.
     """
     plain, by_id = _differences(ours, theirs)
     if not plain or greatest - least > WIDEST:
@@ -31,9 +32,11 @@ def named_entity(ours: int, theirs: int, least: int, greatest: int) -> int | Non
 
 
 def differ_only_without_id(ours: int, theirs: int) -> bool:
-    """Return whether two peers' unequal checksums differ only in fragments with no id (-1).
+    """Return whether two peers' unequal checksums differ only in data with the id -1, for no id.
 
-    Calibrate uses this to recognise effects, such as sparks, that just one peer spawns.
+    That marks effects, such as sparks, which one healthy peer may spawn alone. A checksum has a
+    plain sum of hashes and a sum of each hash times its id, so the second then differs by -1 times
+    as much as the first.
     """
     plain, by_id = _differences(ours, theirs)
     return (plain * NO_ID - by_id) % _WORD == 0
@@ -43,7 +46,7 @@ def with_no_id(ids: int) -> int:
     """Return the checksum of a frame's entity ids as it would be with the id -1 among them.
 
     `ids` is that checksum: a 32-bit sum of the ids' hashes, and above it the sum of each hash times
-    its id. -1 marks fragments of no entity, so callers use this to see past a peer that alone has
+    its id. -1 marks data of no entity, so callers use this to discount it where only one peer has
     it.
     """
     plain = (ids + _HASH_OF_NO_ID) % _WORD
@@ -72,8 +75,8 @@ def _mix(value: int) -> int:
 def _hash_as_entity(entity_id: int) -> int:
     """Return the 32-bit hash that an entity id adds to the recorded checksum of a frame's ids.
 
-    It mirrors the recorder's IdSet, so that the share of -1, which is no entity, can be allowed
-    for.
+    It mirrors `IdSet` in the game's C++ recorder. With it, mbsnap can add the id -1, which marks
+    data of no entity, to a checksum, and so see if two peers differ only in that.
     """
     hashed = _mix(_mix(entity_id % _WORD + 0x94D049BB133111EB))
     return (hashed ^ hashed >> 32) % _WORD

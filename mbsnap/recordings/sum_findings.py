@@ -31,6 +31,7 @@ class SumsSideBySide:
         self._least_id = min(block.least_id for block in blocks)
         self._greatest_id = max(block.greatest_id for block in blocks)
         ids_differ = self._ours[ENTITY_IDS_COLUMN] != self._theirs[ENTITY_IDS_COLUMN]
+        # The id -1 marks data of no entity. On one peer only, it could hide which entity is extra.
         if ids_differ and self._least_id <= NO_ID:
             self._look_past_rows_without_id()
 
@@ -41,11 +42,13 @@ class SumsSideBySide:
     def findings(self, differing: list[PairedColumn]) -> Iterator[Finding]:
         """Yield the errors to report for differing checksums, naming the entity where they can.
 
-        This is all that a timeline can say of a frame without values. A missing fragment is not
-        reported if a missing entity may explain it.
+        This is all that can be said of a frame recorded without values. A struct that one peer
+        lacks is not reported if a missing entity may explain it.
         """
         entities = next((column for column in differing if column.is_of_entities), None)
         for column in differing:
+            # A checksum is of a blob (state outside entities), of a struct's member (it then has
+            # `type_ids`), or else of entity ids.
             if column.is_of_a_blob:
                 yield self._of_blob(column)
             elif column.type_ids:
@@ -61,6 +64,7 @@ class SumsSideBySide:
         """
         path = self.path(column)
         message = "its sums differ"
+        # A path that still has [*] names no entity, so say why.
         if ANY_ITEM in path and self._greatest_id - self._least_id > WIDEST:
             message += ", and the ids are too far apart to name one"
         elif ANY_ITEM in path:
@@ -71,7 +75,8 @@ class SumsSideBySide:
     def path(self, column: PairedColumn) -> Path:
         """Return the path at which to report a checksum that differs between client and server.
 
-        It has an entity's id in place of [*] if the two checksums single one out.
+        It has an entity's id in place of [*] if the two checksums single one out. A blob, which is
+        state outside entities, and the id -1 name none.
         """
         entity = None if column.is_of_a_blob else self._entity(column)
         if entity is None or entity == NO_ID:
@@ -87,11 +92,10 @@ class SumsSideBySide:
         return named_entity(*self.of(column), self._least_id, self._greatest_id)
 
     def _may_be_part_of(self, entities: PairedColumn | None, type_ids: PairedColumn) -> bool:
-        """Return whether a fragment may be missing on one peer just because its whole entity is.
+        """Return whether a struct may be missing on one peer just because its whole entity is.
 
         It is then not reported separately. `type_ids` is the differing checksum of the ids that
-        have that fragment. `entities` is the checksum of all ids if that differs, and otherwise
-        None.
+        have that struct. `entities` is the checksum of all ids if that differs, and otherwise None.
         """
         if not entities:
             return False
@@ -102,7 +106,7 @@ class SumsSideBySide:
         """Return the error to report when the checksum of a blob, state outside entities, differs.
 
         It says that the blob has changed, or that only one peer has it if the other's checksum is
-        0.
+        0. `ours` is the client's.
         """
         ours, theirs = self.of(column)
         if ours and theirs:
@@ -114,10 +118,12 @@ class SumsSideBySide:
     def _one_sided(self, ids: PairedColumn) -> Iterator[Finding]:
         """Yield an error for each peer that surely has entities or fragments that the other lacks.
 
-        `ids` is a checksum that differs: of all entity ids, or of those with one fragment type. The
+        A fragment is one struct of an entity's data. `ids` is a checksum that differs between the
+        client (`ours`) and the server: of all entity ids, or of those with one fragment type. The
         error is for the peer with more of them, or for both if they have as many.
         """
         ours, theirs = _count_after(self._ours, ids.ours), _count_after(self._theirs, ids.theirs)
+        # The checksums can name an entity only if there is just one more.
         path = self.path(ids) if abs(ours - theirs) == 1 else ids.path
         noun = "record" if ids.is_of_entities else "fragment"
         for side, surplus in (("client", ours - theirs), ("server", theirs - ours)):
@@ -133,8 +139,8 @@ class SumsSideBySide:
     def _look_past_rows_without_id(self) -> None:
         """Add the id -1 to one peer's checksum of ids, if that lets an extra entity be named.
 
-        -1 marks fragments of no entity. A client with a spark (-1) and the extra unit 9 differs
-        from the server by two ids, which would name nobody. With -1 on both sides, only 9 is left.
+        -1 marks data of no entity. A client with a spark (-1) and the extra unit 9 differs from the
+        server by two ids, which would name nobody. With -1 on both sides, only 9 is left.
         """
         for row, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
             ids, count = with_no_id(row[ENTITY_IDS_COLUMN]), row[ENTITY_COUNT_COLUMN] + 1

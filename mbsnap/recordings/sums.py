@@ -35,7 +35,7 @@ class SumsTable:
     """The sums of one block. A column that it lacks is 0 at every moment."""
 
     def __init__(self, masks: bytes, sums: bytes, moments: int) -> None:
-        """Hold a recording's checksums at `moments` checkpoints or tick ends, packed as stored.
+        """Hold a recording's checksums at `moments` points in time, packed as stored.
 
         Only changes are stored. `masks` has 64 bits for each checksum's column, set at the moments
         where it changed. `sums` has the new values, 8 bytes each, a column at a time.
@@ -47,8 +47,8 @@ class SumsTable:
     def read(data: bytes, start: int, columns: int, moments: int) -> tuple["SumsTable", int]:
         """Return the table of checksums at byte `start` of a recording's chunk, and its end.
 
-        It has `columns` checksums at each of `moments` checkpoints or tick ends. Only changes are
-        stored, so its size comes from counting the bits of the masks that mark them.
+        It has `columns` checksums at each of `moments` points in time. Only changes are stored, so
+        its size comes from counting the bits of the masks that mark them.
         """
         sums_start = start + _CELL * columns
         masks = data[start:sums_start]
@@ -64,7 +64,7 @@ class SumsTable:
         return len(self._masks) // _CELL
 
     def row(self, moment: int) -> list[int]:
-        """Return every checksum at one checkpoint or tick end, for comparing with another peer's.
+        """Return every checksum at one point in time, for comparing with another peer's.
 
         `moment` is its index within this table. The table stores only changes, so each column gives
         its latest one, or 0.
@@ -77,7 +77,7 @@ class SumsTable:
         ]
 
     def column(self, column: int) -> list[int]:
-        """Return the checksum with this column number at each checkpoint or tick end in the table.
+        """Return the checksum with this column number at each point in time in the table.
 
         Only its changes are stored. Spelled out, they show exactly when two peers differ in it.
         """
@@ -88,7 +88,8 @@ class SumsTable:
     def is_always_zero(self, column: int) -> bool:
         """Return whether the checksum with this column number is 0 throughout the table.
 
-        That is so for a fragment type that no entity has in these ticks.
+        It is if its mask, which has a bit for each change, is empty. That shows a struct type which
+        no entity has in these ticks.
         """
         return not any(self._masks[_CELL * column : _CELL * (column + 1)])
 
@@ -97,9 +98,10 @@ class SumsTable:
     ) -> Iterator[tuple[int, int]]:
         """Yield the numbers, here and in another peer's table, of the checksums whose bytes differ.
 
-        `runs` are the ranges of columns to compare. Each is compared at once and halved only if
-        unequal, so a healthy match is quick. The tables must cover the same points in time. All
-        other pairs of columns are then equal throughout.
+        `runs` are the ranges of columns to compare, which start at `ours` here and `theirs` in
+        `other`. Each is compared at once and halved only if unequal, so a healthy match is quick.
+        The tables must cover the same points in time. All other pairs of columns are then equal
+        throughout.
         """
         for ours, theirs, length in runs:
             if self._stored(ours, ours + length) == other._stored(theirs, theirs + length):
@@ -115,14 +117,16 @@ class SumsTable:
     def only(self, wanted: int) -> "SumsTable":
         """Return this table of checksums with only the moments whose bits are set in `wanted`.
 
-        A moment is a checkpoint or the end of a tick, and bit 0 is the table's first. This lines up
-        two peers' tables where one has a checkpoint that the other lacks.
+        A moment is a recorded point in time, and bit 0 is the table's first. This lines up two
+        peers' tables where one has a moment that the other lacks.
         """
         if wanted == (1 << self.moments) - 1:
             return self
         if not self._masks:
             return SumsTable(b"", b"", wanted.bit_count())
         # There are hundreds of columns in each of thousands of tables, so no loop here is Python's.
+        # Each column's mask says when it changed. A few masks at a time give their new masks, and a
+        # struct format that picks the stored values to keep.
         groups = _group_splitter(len(self._masks)).unpack(self._masks)
         masks, formats = zip(*map(_plan_for_group, groups, repeat(wanted)), strict=True)
         sums = struct.Struct("".join(formats)).unpack(self._sums)

@@ -21,6 +21,7 @@ def with_names(layouts: Sequence[Layout], of_other_peers: Iterable[Layout] = ())
     `/Script/Game.Health` is `Health`, with its module added only if two types would clash. The
     types `of_other_peers` count for that too, so that a name means the same type on every peer.
     """
+    # Names are compared through `fold`, which disregards case and Blueprint suffixes.
     full_names_by_short: dict[str, set[str]] = defaultdict(set)
     for layout in (*layouts, *of_other_peers):
         full_names_by_short[fold(_short_name(layout.full_name))].add(fold(layout.full_name))
@@ -31,7 +32,7 @@ def with_names(layouts: Sequence[Layout], of_other_peers: Iterable[Layout] = ())
         if len(full_names_by_short[fold(wanted)]) > 1:
             wanted = _long_name(layout.full_name)
         name, number = wanted, 1
-        # A blob stands beside the list of entities, and so cannot have that name either.
+        # A blob, state outside entities, is shown beside `Entities`, so cannot have that name.
         while fold(name) in taken or (layout.is_blob and fold(name) == fold(ENTITIES)):
             number += 1
             name = f"{wanted}_{number}"

@@ -46,7 +46,7 @@ def as_msgpack(frame: WholeFrame, recording: Recording, schema: Definitions) -> 
     """Convert a frame that was read from this recording to MessagePack, to be opened as a snapshot.
 
     The schema helps to decode its blobs, the state outside entities. Raise MbsnapError if the names
-    that each fragment repeats would pass the recording's size limit.
+    that each fragment (a struct of an entity's data) repeats would pass the recording's size limit.
     """
     types = sorted(frame.types.values(), key=lambda rows: rows.layout.name)
     if sum(map(_size_of_names, types)) > recording.limit:
@@ -82,7 +82,7 @@ def all_text_of(frame: WholeFrame) -> bytes | None:
 
 
 def _type_path(rows: TypeRows) -> str:
-    """Return the `_structType` of the fragments in one type's table: `/Script/Recorded.Health`.
+    """Return the `_structType` of the structs in one recorded table: `/Script/Recorded.Health`.
 
     With a path in Unreal's style, a recorded frame reads like any other snapshot.
     """
@@ -90,12 +90,15 @@ def _type_path(rows: TypeRows) -> str:
 
 
 def _packed_text(data: bytes) -> bytes:
-    """Return a recorded text as MessagePack. A byte that is not UTF-8 shows as an escape."""
+    """Return a recorded text as MessagePack, so that its frame can be opened as a snapshot.
+
+    A byte that is not UTF-8 shows as an escape.
+    """
     return bytes(packb(data.decode(errors="backslashreplace")))
 
 
 def _size_of_names(rows: TypeRows) -> int:
-    """Return about how many bytes of names the fragments in one type's table take as MessagePack.
+    """Return about how many bytes of names the structs in one recorded table take as MessagePack.
 
     Each repeats the type's and members' names, so this is checked against the size limit first.
     """
@@ -106,12 +109,13 @@ def _size_of_names(rows: TypeRows) -> int:
 def _entity_list(types: list[TypeRows], other_ids: Iterable[Iterable[int]]) -> list[bytes]:
     """Return a recorded frame's `Entities` list as pieces of MessagePack to join, sorted by id.
 
-    `types` has each fragment type's table. Nothing says which fragments of a repeated id belong
-    together, so they are all one entity's. Each with the id -1 is an entity by itself, at the end.
-    `other_ids` are ids from types that were not read, whose entities are listed even without
-    fragments.
+    `types` has a table for each type of fragment, a struct of an entity's data. Nothing says which
+    fragments of a repeated id belong together, so they are all one entity's. Each with the id -1 is
+    an entity by itself, at the end. `other_ids` are ids from types that were not read, whose
+    entities are listed even without fragments.
     """
     entities: dict[int, bytes] = {}
+    # For speed, pack each large archetype (entities with the same types) all at once.
     if shortcuts.enabled:
         for archetype in large_archetypes(types):
             entities.update(zip(archetype.ids, _packed_entities(archetype), strict=True))
@@ -126,8 +130,8 @@ def _entity_list(types: list[TypeRows], other_ids: Iterable[Iterable[int]]) -> l
 def _fragments_by_id(types: list[TypeRows], but_for: Set[int]) -> dict[int, list[bytes]]:
     """Return each entity's fragments as MessagePack, by its id, from every fragment type's table.
 
-    A recording stores them by type, and a snapshot by entity. The ids in `but_for` are left out,
-    since those entities have been converted already.
+    A fragment is one struct of an entity's data. A recording stores them by type, and a snapshot by
+    entity. The ids in `but_for` are left out, since those entities have been converted already.
     """
     fragments = defaultdict(list)
     rows_left: dict[bytes, list[int]] = {}  # for each distinct column of ids
@@ -152,16 +156,17 @@ def _fragments_by_id(types: list[TypeRows], but_for: Set[int]) -> dict[int, list
 def _entity(entity_id: int, fragments: list[bytes]) -> bytes:
     """Return one item of a snapshot's `Entities` as MessagePack: its `UniqueID` and `Fragments`.
 
-    Each of `fragments` is MessagePack already.
+    Each of `fragments`, the structs that hold the entity's data, is MessagePack already.
     """
     packed_id = _PACKED_ID.pack(_MARKERS["i"], entity_id)
     return b"".join([_BEFORE_ID, packed_id, _AFTER_ID, _list_head(len(fragments)), *fragments])
 
 
 def _packed_entities(archetype: Archetype) -> Iterable[bytes]:
-    """Return as MessagePack each entity of an archetype, a group with the same fragment types.
+    """Return as MessagePack each entity of an archetype, a group with the same struct types.
 
-    The bytes are those that `_entity` would give, but a whole group at once is much quicker.
+    Each has its id and a list of its structs (fragments), as in a snapshot. They all have one
+    shape, so `pieces` describes it once, which is much quicker than packing each entity.
     """
     ids = MemberColumn(_ID_MEMBER, archetype.ids.tobytes())
     pieces: list[_Piece] = [_BEFORE_ID, ids, _AFTER_ID, _list_head(len(archetype.types))]
@@ -178,10 +183,11 @@ def _list_head(length: int) -> bytes:
 
 
 def _fragment_pieces(rows: TypeRows) -> Iterator[_Piece]:
-    """Return the recipe from which `_rows` writes each fragment in one type's table as MessagePack.
+    """Return the recipe for writing all the structs in one type's recorded table as MessagePack.
 
-    Each piece is either bytes that all fragments share, such as a member's name, or a member's
-    values. The fragment names its type, and dotted member names become nested structs.
+    Each piece is either bytes that all share, such as a member's name, or one member's values for
+    all entities, so that they can be written in bulk. Each struct (fragment) names its type, and
+    dotted member names become nested structs.
     """
     fragment: _Struct = {STRUCT_TYPE: packb(_type_path(rows))}
     for column in rows.columns.values():
@@ -196,7 +202,7 @@ def _fragment_pieces(rows: TypeRows) -> Iterator[_Piece]:
 
 
 def _rows(pieces: Iterable[_Piece], length: int) -> Iterable[bytes]:
-    """Return the MessagePack of `length` fragments or entities that all follow one recipe.
+    """Return the MessagePack of `length` structs or entities that all follow one recipe.
 
     Each of `pieces` is either bytes that all share, such as a member's name, or a member's values
     with one for each. Writing them together makes a large recorded frame quick to open.
@@ -211,10 +217,11 @@ def _rows(pieces: Iterable[_Piece], length: int) -> Iterable[bytes]:
 
 
 def _pieces_of(members: _Struct) -> Iterator[_Piece]:
-    """Yield a struct's MessagePack in pieces, from which many fragments can be written at once.
+    """Yield a struct's MessagePack in pieces, from which it is written for many entities at once.
 
-    `members` maps each name to a nested struct, to fixed bytes, or to that member's values in all
-    fragments. Headers and names become bytes, and the values are passed on for `_rows` to fill in.
+    `members` maps each name to a nested struct, to fixed bytes, or to that member's values for all
+    the entities. Headers and names become bytes, and the values are passed on to be filled in
+    later.
     """
     yield Packer().pack_map_header(len(members))
     for name, value in members.items():
@@ -226,7 +233,7 @@ def _pieces_of(members: _Struct) -> Iterator[_Piece]:
 
 
 def _has_one_size(piece: _Piece) -> bool:
-    """Return whether a piece of MessagePack is as long in every fragment, for copying in bulk.
+    """Return whether a piece of MessagePack is as long for every entity, for copying in bulk.
 
     The piece is shared bytes or a member's values. Bytes and numbers are, and texts and lists are
     not.
@@ -235,7 +242,7 @@ def _has_one_size(piece: _Piece) -> bool:
 
 
 def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
-    """Return the MessagePack of `length` fragments or entities, from pieces of fixed size.
+    """Return the MessagePack of `length` structs or entities, from pieces of fixed size.
 
     A piece is bytes that all share, or a member's numbers with one for each. All results start as
     one template. Each byte of each member is then copied into all of them with one slice, which is
@@ -249,7 +256,9 @@ def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
             continue
         member, data, width = piece.member, piece.data, piece.member.width
         assert isinstance(data, bytes) and width
+        # Bytes that the game did not describe, such as padding, are shown as a uint32.
         code = "I" if member.form == Form.undescribed else member.code
+        # A bool is one byte in MessagePack. A number follows a marker of its type.
         if code == "?":
             template.append(0)
             data = data.translate(_AS_BOOL)
@@ -265,7 +274,7 @@ def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
 
 
 def _varying_values(column: MemberColumn) -> Iterator[bytes]:
-    """Yield a recorded list or text member's value in each fragment, as MessagePack.
+    """Yield a recorded list or text member's value for each entity, as MessagePack.
 
     These vary in size, so they are packed one by one, and not in bulk like numbers.
     """
@@ -312,6 +321,7 @@ def _decoded_blob(data: bytes, schema: Definitions) -> bytes:
 
     try:
         document = read_document("", ReadOptions(), data)
+        # Decoding would lose any bytes after the snapshot's end, unless they are just zeros.
         if not any(document.trailer):
             return Target.msgpack.dumps(canonical_batch(document.batch, OPEN, schema)[0])
     except MbsnapError:
