@@ -59,6 +59,8 @@ class EditPlan:
         self._removed: set[Address] = set()
         self._assigned: list[Place] = []
 
+        # Bytes that do not decode, on the way to a value that an option names, make the edit
+        # unsafe.
         refuse_damage(snapshot, [*request.removals, *request.keeps, *dict(request.sets)])
         self._remove(request.removals)
         self._keep(request.keeps)
@@ -109,6 +111,7 @@ class EditPlan:
         addresses = [_address(place) for place, _ in assignments]
         self._refuse_overlaps(addresses)
         for (place, text), address in zip(assignments, addresses, strict=True):
+            # An address is a value's location. Skip it if it, or a container of it, is removed.
             if self._removed.isdisjoint((address, *_addresses_above(address))):
                 self._merger.assign(place, _parsed(text, place))
                 self._assigned.append(place)
@@ -134,6 +137,7 @@ class EditPlan:
         New values are taken from `after`, the edited file, which may hold them otherwise than they
         were typed: a 32-bit float is rounded, for one. A --set that changed nothing gets no note.
         """
+        # `_assigned` has the old values that --set named. Removals may have shifted them since.
         counterparts = _Counterparts(after, self._removed)
         findings = []
         for old, new in map(counterparts.of, self._assigned):
@@ -173,6 +177,7 @@ class _Counterparts:
             return place, self._new_root
         if parent not in self._known:
             self._known[parent] = self.of(parent)
+        # The container is found first, and remembered. If it is still there, look inside it.
         old_outer, new_outer = self._known[parent]
         if old_outer == parent and (found := select([new_outer], [self._new_step(parent, place)])):
             return place, found[0]
@@ -274,7 +279,7 @@ def _object_without_repeats(members: list[tuple[str, object]], place: Place) -> 
 
 
 def _takes_only_text(place: Place) -> bool:
-    """Return whether the value that a --set replaces is real text, such as "Bob".
+    """Return whether the value at `place`, which a --set replaces, is real text, such as "Bob".
 
     If so, a typed 12 becomes the text "12". Some strings do not count: "NaN" in an untyped file is
     taken for a number, and an enum can be set by its number.
@@ -283,6 +288,7 @@ def _takes_only_text(place: Place) -> bool:
     old_text = text_of(value)
     if old_text is None:
         return False
+    # OPEN means that the schema gives no type, and TEXT_FORMS are what a file records as text.
     is_number = old_text in NON_FINITE and type_ is OPEN and value.codec.form not in TEXT_FORMS
     is_enum = value.codec.form == "enum"
     is_declared_otherwise = isinstance(type_, ScalarType) and type_.kind not in ("string", "name")

@@ -70,14 +70,18 @@ class Edits:
         one pass over the file's bytes.
         """
         self.document = document
+        # The changes, under the bytes that they apply to: the file's own or a nested byte array's.
         self._planned: dict[Source, list[Planned]] = defaultdict(list)
+        # Where the edited values lie, so that the sizes recorded around them can be corrected.
         self._edited_rows: list[tuple[Group, Sequence[int]]] = []
         # The edit of each single container, by its source, start and end.
         self._single_edits: dict[tuple[Source, int, int], StructEdit | ListEdit] = {}
         self._group_extents: dict[Group, tuple[int, int]] = {}
-        # These two wait until `planned` is read, since more may be added to them.
+        # Edits that many structs share, and edits inside strings such as "(X=1)". Both wait until
+        # `planned` is read, since more may be added to them.
         self._group_edits: dict[tuple[object, ...], _GroupEdit] = {}
-        self._texts: dict[tuple[int, ...], _EditedText] = {}  # by the order of their places
+        # The strings are keyed by their positions from the root.
+        self._texts: dict[tuple[int, ...], _EditedText] = {}
 
     def __bool__(self) -> bool:
         """Return whether any change has been asked for, so that the file needs writing anew."""
@@ -97,8 +101,9 @@ class Edits:
     def can_edit(self, value: Value) -> bool:
         """Return whether a scalar can be replaced in place, or a container gain and lose parts.
 
-        Planners ask first. If not, they replace a larger value whole or refuse, as for a new member
-        in a struct with a fixed binary layout. Anything in a struct written as text can be edited.
+        Code that plans an edit asks first. On False it replaces a larger value whole or refuses, as
+        for a new member in a struct with a fixed binary layout. Anything in a struct written as
+        text, such as "(X=1,Y=2)", can be edited.
         """
         if value.codec.source is TEXT:
             return True
@@ -123,6 +128,7 @@ class Edits:
         """
         rows = range(len(group)) if rows is None or len(rows) == len(group) else tuple(rows)
         source = group.sample.codec.source
+        # Structs parsed from strings such as "(X=1)" have no bytes of their own to share a patch.
         if source is TEXT:
             self._change_each_row(group, rows, edit)
             return
@@ -148,7 +154,7 @@ class Edits:
         to be the same, so that their edits are joined. The answer is cached.
         """
         if group not in self._group_extents:
-            # The sample would not do, since other groups may have the same one.
+            # The group's example value, `sample`, would not do, as other groups may share it.
             self._group_extents[group] = group.batch[0].start, group.batch[len(group) - 1].end
         return self._group_extents[group]
 
@@ -162,10 +168,12 @@ class Edits:
         that stands for a map.
         """
         value = value or place.value
+        # A container parsed from a string such as "(X=1)" is changed by rewriting that string.
         if value.codec.source is TEXT:
             text, route = self._enclosing_text(place)
             typed = text.changes.setdefault(route, _TypedChange(kind(), place.type))
             return cast(ContainerEdit, typed.change)
+        # Any other is known by its range of bytes.
         key = value.codec.source, value.start, value.end
         if key not in self._single_edits:
             self._single_edits[key] = kind()
@@ -185,7 +193,10 @@ class Edits:
         if place.is_absent:
             raise self.refusal(place, "it is left out at its default; give it a value with --set")
         declared = place.group.declared
+        # Where a save game holds a map or set as a change to its default, `new` must be one too.
         new = as_delta(new, declared, place.group.schema)
+        # TEXT marks what was parsed from a string such as "(X=1)". A struct that the file holds as
+        # such a string stays one, and a value inside one is changed by rewriting the string.
         is_quoted = text_of(old) and not is_bare(old)
         if is_quoted and place.value.codec.source is TEXT and isinstance(new, Struct):
             new = self._as_text(place, new, declared)
@@ -204,7 +215,8 @@ class Edits:
         """
         position = place.group.position(place.row)
         column = parent.value.columns[0 if place.group.part.is_key else -1]
-        # The slot is the room that the parent gives it, which for an optional is more than its own.
+        # The slot is the codec and byte range that the container has for this part. For an optional
+        # it covers more than the value inside. An end of 0 means that it has none.
         slot = column.codecs[position], column.starts[position], column.ends[position]
         has_slot = column.ends[position] != 0
         if self.lies_in_file(old):
@@ -235,6 +247,7 @@ class Edits:
         """
         value = holder.value
         if not self.can_edit(value):
+            # A map that JSON spells as an object or a list can be cut in that form instead.
             found = holder.as_found
             is_json_map = isinstance(value, Map) and isinstance(found, Struct | List)
             if not (is_json_map and self.can_edit(found)):
@@ -251,8 +264,9 @@ class Edits:
     def _require_resizable(self, place: Place) -> None:
         """Raise an error unless the container at `place` may be replaced by one with fewer parts.
 
-        That is the last resort for a removal. It would spoil a struct or a C array of fixed layout,
-        and a map or set that a save holds as keys removed from its default.
+        A removal does that when it cannot cut the parts' bytes out. It would spoil a struct or a C
+        array of fixed layout, and a map or set that a save game holds as a list of changes to its
+        default, with removed keys among them.
         """
         value = place.value
         if place.parent and lists_removed_keys(place.parent.value):
@@ -268,6 +282,7 @@ class Edits:
         caller files its change under those, so that the string is rewritten once for all changes.
         """
         route: TextRoute = ()
+        # Climb to the value that is a string in the file, and a container once it is parsed.
         while not (text_of(place.as_found) and place.value.columns) and place.parent:
             route, place = (*_steps_in_text(place), *route), place.parent
         return self._texts.setdefault(place.order, _EditedText(place, {})), route
@@ -291,6 +306,7 @@ class Edits:
         Return None if anything else changes, such as a value, a list or a recorded type. If its
         next step touches none of the names, `migrate` can make both in one pass over the file.
         """
+        # Changes of members wait in `_group_edits`. `_planned` and `_texts` have all other kinds.
         edits = [waiting.edit for waiting in self._group_edits.values()]
         if self._planned or self._texts or any(edit.type_paths for edit in edits):
             return None
@@ -303,11 +319,12 @@ class Edits:
         return set(map(str.lower, names))
 
     def takes_containers(self) -> bool:
-        """Return whether any new member holds a struct, list or map that is taken from the file.
+        """Return whether any member that these edits add holds a struct, list or map from the file.
 
         Such a container is copied as it stands, so other edits inside it would be lost. `migrate`
-        asks before it joins these edits to those of an earlier step.
+        asks before it joins these edits to those of an earlier step, to rewrite the file only once.
         """
+        # An insert that is `varying` carries only a number from each struct, so it is safe.
         return any(
             not insert.varying and _holds_container_of_file(insert.value)
             for waiting in self._group_edits.values()
@@ -317,9 +334,10 @@ class Edits:
     def absorb(self, other: "Edits") -> None:
         """Take over the changes of `other`, which must only add, remove or rename members.
 
-        `migrate` joins the edits of two steps this way, so that the file is rewritten once for
-        both.
+        `migrate` joins the edits of two of its steps, such as renaming and dropping, this way, so
+        that the file is rewritten once for both.
         """
+        # Such changes are all in `_group_edits`, each with the structs that share it.
         for group, rows, edit in other._group_edits.values():
             self.change(group, edit, rows)
 
@@ -332,9 +350,11 @@ class Edits:
         Writing the file and checking it afterwards both work from this. Reading it finalises the
         changes that were held back to be combined, so read it once all have been asked for.
         """
+        # `_texts` has the edited strings that spell structs, such as "(X=1)".
         while self._texts:  # the innermost first, since one may be quoted in another
             for order in sorted(self._texts, key=len, reverse=True):
                 self._plan_text(self._texts.pop(order))
+        # These are the edits that many structs share.
         if self._group_edits:
             self._plan_group_edits()
         return self._planned
@@ -353,6 +373,8 @@ class Edits:
                 for route, (change, declared) in text.changes.items()
             }
             new_text = edited_text(text_of(old) or "", changes)
+            # A typed struct such as /Script/Game.Aim(X=1) that stood without quotes must not gain
+            # any.
             unquoted = parse_instanced(new_text) if is_bare(old) else None
             self.replace(place, unquoted or Scalar(new_text))
         except MbsnapError as error:
@@ -366,6 +388,7 @@ class Edits:
         edits.
         """
         waiting, self._group_edits = list(self._group_edits.values()), {}
+        # A struct is known by its first byte. Count the edits, shared or single, that each has.
         claims = [(group.sample.codec.source, _starts(group, rows)) for group, rows, _ in waiting]
         edits_by_start: dict[Source, Counter[int]] = defaultdict(Counter)
         for source, starts in claims:
@@ -385,22 +408,27 @@ class Edits:
         single entry serves them, so the change is encoded only once. Otherwise each gets its own.
         """
         batch = group.batch
+        # Only structs of one layout have `offsets`, which finds a byte of `sample` in each of them.
         if len(rows) == len(group) and (offsets := batch.offsets):
             self._plan(Planned(batch.sample, edit, batch, offsets))
         else:
             for row in rows:
                 self._plan(Planned(batch[row], edit))
+        # Noted so that the recorded sizes of the containers around them can be corrected.
         self._edited_rows.append((group, rows))
 
     def _plan(self, planned: Planned, place: Place | None = None) -> None:
         """Add `planned`, a value with its change, to the final plan from which the file is patched.
 
         `place` is where the value lies, and is noted so that the recorded sizes of the containers
-        around it can be corrected. Without one, the caller must note that in `_edited_rows`.
+        around it can be corrected. With None, the caller must add the location to `_edited_rows`
+        itself.
         """
         source = planned.value.codec.source
         self._planned[source].append(planned)
-        for outer in source.outward():  # whatever holds an edited byte array changes too
+        # `source` is the bytes that the value lies in. If they are a byte array nested in the file,
+        # whatever holds that changes too.
+        for outer in source.outward():
             self._planned.setdefault(outer, [])
         if place:
             self._edited_rows.append((place.group, [place.row]))
@@ -413,6 +441,7 @@ class Edits:
         """
         bodies = defaultdict(list)
         for source in self.planned:
+            # A source is some bytes with edits. `held_in` is its byte array, or None for the file.
             if source.held_in is not None:
                 bodies[source.held_in.codec.source].append(source)
         return bodies
@@ -421,10 +450,13 @@ class Edits:
         """Return the containers around each edited value, so their sizes can be corrected.
 
         A binary file records the sizes of its values, and only those in these containers change.
-        They are listed under the bytes that they lie in: the file's own, or a nested byte array's.
+        Each `Ancestors` has some alike containers, the indexes of those that hold an edit, and the
+        positions in them that lead to one. They are listed under the bytes that they lie in: the
+        file's own, or a nested byte array's.
         """
         by_source: dict[Source, list[Ancestors]] = defaultdict(list)
-        if not self.planned:  # reading it also completes the edited rows
+        # Reading `planned` also completes `_edited_rows`, the locations of all edited values.
+        if not self.planned:
             return by_source
         by_batch: dict[Batch, Ancestors] = {}
         for group, rows in self._edited_rows:
@@ -482,6 +514,7 @@ def _holds_container_of_file(value: Value) -> bool:
 
     Such a container is written by copying its old bytes, which would miss any edit inside it.
     """
+    # Only a value that was read has an end offset, and only a container has `columns` of parts.
     if value.end and value.columns:
         return True
     return any(_holds_container_of_file(part) for column in value.columns for part in column)

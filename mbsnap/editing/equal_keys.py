@@ -76,12 +76,14 @@ def _key_type(group: Group) -> Type | None:
 def _stored_entries(place: Place) -> Value:
     """Return the entries that the file itself lists for the map or set at `place`.
 
-    They are searched for repeated keys. A save may hold such a container as a change to its
+    They are searched for repeated keys. A save game may hold such a container as a change to its
     default. Its loaded value would not do then, because applying the change merges equal keys.
     """
+    # `base` is that default. Without one, the loaded value is just what the file lists.
     if not place.type.base:
         return place.value
     stored: Value | None = place.as_found
+    # A change that also removes keys is stored as {"$removed": ..., "$items": ...}.
     if isinstance(stored, Struct) and lists_removed_keys(stored):
         stored = stored.get(ITEMS)
     return stored if isinstance(stored, List | Map) else place.value

@@ -26,7 +26,8 @@ class Expected:
         """Prepare to check that edited containers, once read back, look as they were planned.
 
         `is_planned_value(found, planned)` tells whether a value that was read back equals the
-        intended one. `editor` is that of the file's format, and checks the tags of binary members.
+        intended one. `editor` knows the file's format, and checks the header that a binary file has
+        before each member.
         """
         self.is_planned_value = is_planned_value
         self._editor = editor
@@ -102,14 +103,16 @@ class Expected:
     def uniform_batch_has_inserts(self, change: Change | None, old: Batch, new: Batch) -> bool:
         """Return whether many structs of one byte layout all have the members that `change` adds.
 
-        `old` is the structs before the edit, and `new` the same ones read back. It is quicker than
-        checking each. No change gives True, and one that is not to structs gives False, since it
-        cannot be checked this way.
+        `old` is the structs before the edit, and `new` the same ones read back. It verifies the
+        edit before saving, and is quicker than checking each. No change gives True, and one that is
+        not to structs gives False, since it cannot be checked this way.
         """
         if not (isinstance(change, StructEdit) and isinstance(new.sample, Struct)):
             return change is None
         for insert in change.inserts:
-            starts = old.starts() if insert.varying else [0]  # they only serve to look up numbers
+            # A `varying` member has a number of its own in each struct, looked up by its old
+            # offset.
+            starts = old.starts() if insert.varying else [0]
             members = new.below(new.sample.names.index(insert.name))
             if not self._are_all_inserted(insert, starts, members):
                 return False
@@ -133,9 +136,10 @@ class Expected:
     def _are_all_inserted(self, insert: Insert, old_starts: Sequence[int], members: Batch) -> bool:
         """Return whether `members`, a new member read back from many structs, are as planned.
 
-        They have one byte layout, so to save time only the first is compared in full with `insert`.
-        The others must equal it, but for any number that is planned for each struct apart, which is
-        looked up by `old_starts`, the bytes at which the structs started before the edit.
+        An edited file must pass this to be saved. They have one byte layout, so to save time only
+        the first is compared in full with `insert`, the planned member. The others must equal it,
+        but for any number that is planned for each struct apart, which is looked up by
+        `old_starts`, the bytes at which the structs started before the edit.
         """
         if not self._is_inserted(insert, old_starts[0], members[0]):
             return False
@@ -147,10 +151,12 @@ def _differ_only_as_planned(
 ) -> bool:
     """Return whether the values in `found` are all equal, but for a number planned for each struct.
 
-    It spares comparing each in full. They were read back from the structs that gained the member
-    `insert`, and `planned` is the part of its value that they stand for. `old_starts` has the byte
-    at which each struct started before the edit, by which its number is looked up.
+    An edit added the member `insert` to many structs, and this spares checking each in full.
+    `found` is that member, or one part of it, as read back from them all, and `planned` is the same
+    part of the intended value. `old_starts` has the byte at which each struct started before the
+    edit, by which its number is looked up.
     """
+    # This is the placeholder, if any, that stands in the planned value for each struct's number.
     varying = insert.varying
     if varying and planned is varying:
         numbers = [varying.numbers[start] for start in old_starts]

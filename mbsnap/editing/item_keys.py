@@ -47,8 +47,9 @@ def _keys(items: Sequence[object]) -> list[Hashable]:
 def _id_of(record: object) -> int | None:
     """Return the UniqueID or MyTaskID of a list item, given as plain data, or None if it has none.
 
-    The id tells which item is which after an edit. It may be a member of the item itself, or of one
-    of its fragments, the typed structs that an entity keeps in a list.
+    Those identify an entity and a MassBattle order to units. The id tells which item is which after
+    an edit. It may be a member of the item itself, or of one of its fragments, the typed structs
+    that an entity keeps in a list.
     """
     if not isinstance(record, dict):
         return None

@@ -59,7 +59,10 @@ class Merger:
         Commands say only what a value should become, and all that stays the same keeps its bytes.
         """
         self.snapshot, self.schema, self.edits = snapshot, snapshot.schema, edits
+        # What encodes new values, for the file and for each byte array nested in it.
         self._makers: dict[Source, Maker] = {}
+        # Values that must be written whole, and removals that may lie in one. Both wait for
+        # `finish`.
         self._rewrites: dict[_PlaceKey, _Rewrite] = {}
         self._removals: list[_Removal] = []
 
@@ -67,12 +70,13 @@ class Merger:
         """Plan to give the value at `place` the content `new`, plain JSON-like data, as --set asks.
 
         Some values can only be written whole: a member that the file leaves out, and a map or set
-        that is saved as a change to its default. A change inside one waits for `finish`, as more
-        may change there.
+        that a save game holds as a change to its default (a delta). A change inside one waits for
+        `finish`, as more may change there.
         """
         lineage = _lineage(place)
         for depth, outer in enumerate(lineage):
             if outer.is_absent or _is_delta(outer):
+                # `_rewrites` has the content so far of each such value, and this change joins it.
                 key = _key_of(outer)
                 data = self._rewrites[key].data if key in self._rewrites else self._data_at(outer)
                 self._rewrites[key] = _Rewrite(outer, _with_part(data, lineage[depth + 1 :], new))
@@ -82,8 +86,9 @@ class Merger:
     def remove(self, holder: Place, positions: Collection[int]) -> None:
         """Plan to remove the members or items at these positions of the container at `holder`.
 
-        A map or set that is saved as a change to its default may have to be written whole. A
-        removal that may lie in one waits for `finish`, when its other changes are known.
+        A save game may hold a map or set as a delta, a change to its default, which may have to be
+        written whole. So a removal that may lie in one waits for `finish`, when all changes are
+        known.
         """
         if may_lie_in_delta(holder.group):
             self._removals.append(_Removal(holder, positions))
@@ -98,6 +103,7 @@ class Merger:
         """
         self._finish_removals()
         for place, marked in self._rewrites.values():
+            # Removed parts were only marked so far, so that the others kept their positions.
             data = _without_gone(marked)
             name, holder = place.group.key, place.parent
             if name and holder and place.is_absent:
@@ -109,9 +115,9 @@ class Merger:
     def _finish_removals(self) -> None:
         """Plan the removals that `remove` held back, now that all other changes are known.
 
-        Each may lie in a delta, a map or set that is saved as a change to its default. If that is
-        rewritten anyway, or cannot be cut, the removal joins the rewrite. Otherwise bytes are cut
-        out.
+        Each may lie in a delta, a map or set that a save game holds as a change to its default. If
+        that is to be written whole anyway, or cannot be cut, the parts are marked as _GONE in its
+        new content. Otherwise their bytes are cut out of the file.
         """
         can_edit = self.edits.can_edit
         # Those that could be cut out come last, since another may have their container rewritten.
@@ -132,8 +138,11 @@ class Merger:
         """
         if _is_same(old, new):
             return
+        # A delta is a map or set that a save game holds as a change to its default. It is written
+        # whole.
         value, is_delta = place.value, _is_delta(place)
         if is_delta or isinstance(value, List | Map):
+            # Restore huge integers, such as ids, that a tool has rounded to doubles on the way.
             new = unrounded(new, old)
         if is_delta or not self._merge_parts(place, value, old, new):
             self._replace(place, new)
@@ -180,11 +189,13 @@ class Merger:
         positions = {name: struct.shape.find(name) for name in new}  # None for a new member
         removed = set(range(len(old_members))) - set(positions.values())
         gains_or_loses = bool(removed) or None in positions.values()
+        # Some parts of an FText, for one, have no bytes of their own to replace.
         if _changes_part_without_bytes(struct, old_members, new):
             return False
         if gains_or_loses and not self.edits.can_edit(struct):
             return False
 
+        # A new member goes behind the one before it, and never before the one that names the type.
         after = STRUCT_TYPE if struct.shape.type_at is not None else None
         for name, position in positions.items():
             if position is None:
@@ -193,6 +204,7 @@ class Merger:
             after, was, now = struct.names[position], old_members[position], new[name]
             if _is_same(was, now):
                 continue
+            # A binary C array can change its length only by being removed and added anew.
             if _is_tagged_c_array(struct, position) and not _are_lists_of_one_length(was, now):
                 self._add_member(place, name, now, after)
                 removed.add(position)
@@ -210,6 +222,7 @@ class Merger:
         """
         name, value = self._maker(place.value).new_member(place, name, data)
         _, declared = place.type.child(name)
+        # A save game holds some maps and sets as a change to their default, which `as_delta` makes.
         insert = Insert(name, as_delta(value, declared, self.schema), after)
         self.edits.edit_of(place, StructEdit).inserts.append(insert)
 
@@ -219,17 +232,20 @@ class Merger:
         `value` is that list, and `old` and `new` are its present and its wanted items, as plain
         data. Return False if its layout does not allow that, so it must be replaced whole.
         """
+        # A list that stores its items' types apart from them must be written anew if those change.
         if _records_item_types_apart(value) and list(map(instanced_type_name, old)) != list(
             map(instanced_type_name, new)
         ):
             return False
         old_texts, new_texts = list(map(repr, old)), list(map(repr, new))
+        # The old and new index of each item that stays, as recognised by its id or its content.
         pairs = list(matched_items(old, new))
         is_every_item_paired = len(pairs) == len(old) == len(new)
         if not is_every_item_paired:
             if self.edits.can_edit(value):
                 self._insert_and_remove_items(place, value, pairs, old_texts, new)
             elif len(old) == len(new):
+                # The list can neither gain nor lose items, so each is overwritten where it stands.
                 pairs = [(position, position) for position in range(len(old))]
             else:
                 return False
@@ -314,15 +330,17 @@ def _is_delta(place: Place) -> bool:
     value = place.value
     if not value.codec.source.records_types:
         return False
-    is_merged_with_default = bool(place.type.base and not value.end)  # the result has no bytes
+    # `base` is that default. Content that was merged with it in memory has no end offset.
+    is_merged_with_default = bool(place.type.base and not value.end)
     return lists_removed_keys(value) or is_merged_with_default
 
 
 def _key_of(place: Place) -> _PlaceKey:
     """Return a dictionary key for a location in the file, equal by whichever path it was reached.
 
-    Several changes to one value are gathered under it. It has the positions from the root and the
-    member's name, since all the members that a struct leaves out have the same position.
+    Several changes to one value are gathered under it. It has the positions from the root (`order`)
+    and the member's name (`key`), since all the members that a struct leaves out have the same
+    position.
     """
     return place.order, place.group.key
 
@@ -350,11 +368,14 @@ def _with_part(data: Any, way: Sequence[Place], new: object) -> object:
     place, rest = way[0], way[1:]
     position, copy = place.group.position(place.row), data.copy()
     if isinstance(data, dict):
+        # A place with a `key` is a struct's member. One without is an entry of a map written as an
+        # object.
         name = list(data)[position] if place.group.key is None else place.path[-1].name
         copy[name] = _with_part(data.get(name), rest, new)
     elif new is _GONE and not rest:
         copy[position] = _GONE
     elif place.parent and isinstance(place.parent.value, Map) and data[position] is not _GONE:
+        # This map is a list of {"key": ..., "value": ...}, and the way goes on in the value.
         entry = data[position]
         copy[position] = entry | {"value": _with_part(entry["value"], rest, new)}
     else:
@@ -387,10 +408,10 @@ def _records_item_types_apart(value: Value) -> bool:
 def _changes_part_without_bytes(
     struct: Struct, old_members: list[object], new: dict[str, object]
 ) -> bool:
-    """Return whether the wanted members, `new`, change one that has no bytes of its own to replace.
+    """Return whether the wanted members, `new`, change a member of `struct` that has no bytes.
 
-    Some parts of an FText or a player's network id are such, and the struct must then be replaced
-    whole. `old_members` has its present members as plain data, by position.
+    Some parts of an FText or a player's network id have none of their own to patch, so an edit must
+    then replace the whole struct. `old_members` has its present members as plain data, by position.
     """
     if struct.codec.form not in ("text", "net-id"):
         return False

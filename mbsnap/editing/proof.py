@@ -28,7 +28,8 @@ def read_back(
     read them, as for the original.
     """
     comparer = Comparer(old, old, Comparison())
-    comparer.authority = old.source.authority, RECORDED  # a new value knows its types
+    # This ranks how much each side knows of types. A planned value knows its own in full.
+    comparer.authority = old.source.authority, RECORDED
     try:
         # Lazily, since each byte is either equal to one that was checked, or read to compare it.
         new = read_document(file, replace(options, lazy_from=0), data)
@@ -49,9 +50,11 @@ def _is_planned_value(comparer: Comparer, source: Source, found: Value, planned:
     Each new value must pass before the file is saved. `comparer` compares the content as a diff
     would. `source` is the old bytes that it was put into, whose format it must be well formed in.
     """
+    # The older binary format leaves some struct types to be guessed, so decode by the planned one.
     if found.codec.guessed and planned.codec.type.name:
         found = read_as(found, planned.codec.type) or found
     is_copied = bool(planned.end)  # from the file, along with the types that it records
+    # A newly encoded value must have its members' headers as Unreal would write them.
     if not (is_copied or editor_of(source).is_sound(found, source)):
         return False
     if conflict(found.codec.type, planned.codec.type):

@@ -43,7 +43,7 @@ class ReadBack:
 
         `source` is those bytes before the edit: the file's own, or a byte array's in it.
         `is_planned_value(source, found, planned)` tells whether a new value was read back right.
-        `bodies` is the result of `edits.bodies()`: the edited byte arrays, by what holds them.
+        `bodies` has the nested byte arrays with edits inside, under the bytes that hold each.
         """
         self._edits, self._source = edits, source
         self._is_planned_value, self._all_bodies = is_planned_value, bodies
@@ -55,6 +55,7 @@ class ReadBack:
         # so that every search finds a mark.
         other_marks = [*self._bodies, len(source.data)]
         self._marks, self._plan_indexes = _sorted_marks(self._plans, other_marks)
+        # The same without the edits that many structs share, which are checked in bulk.
         single_starts = (planned.starts for planned in self._plans if planned.batch is None)
         self._marks_outside_batches = sorted(chain(other_marks, *single_starts))
 
@@ -80,11 +81,13 @@ class ReadBack:
         if not value.end:  # it has no bytes of its own
             return None
         mark = bisect_left(self._marks, value.start)
+        # `_plan_indexes` gives the plan at each offset, and points past `_plans` if there is none.
         while self._marks[mark] == value.start and self._plan_indexes[mark] < len(self._plans):
             planned = self._plans[self._plan_indexes[mark]]
             # A value may start where its first part does, and even end with it, as FFrameNumber.
             is_same_kind = bool(planned.value.columns) == bool(value.columns)
             is_same_value = planned.value.end == value.end and is_same_kind
+            # A plan with a `batch` serves many structs, and its `value` is only one of them.
             if is_same_value or (planned.batch is not None and value.columns):
                 return planned.change
             mark += 1
@@ -98,11 +101,14 @@ class ReadBack:
         `old` is a value of the original file, and `new` the same one parsed from the edited bytes.
         This is the recursive heart of the check that an edit must pass to be saved.
         """
+        # A byte array that holds encoded values, with edits among them, gets a check of its own.
         if old.end and (body := self._bodies.get(old.start)):
             inner = ReadBack(self._edits, body, self._is_planned_value, self._all_bodies)
             return inner.matches(body_of(new))
         if isinstance(old, List) and isinstance(new, Scalar) and new.value == b"":
-            new = List.of([])  # a legacy array of enums, once it is empty, looks like one of bytes
+            # In the older binary format, an emptied array of enums looks like one of bytes.
+            new = List.of([])
+        # Where the file does not name a container's structs, use the types that the edit had.
         if old.codec.guessed:
             old, new = self._read_as_planned(old, new)
         change = self._change_of(old)
@@ -112,6 +118,7 @@ class ReadBack:
             return repr(old.value) == repr(new.value)  # == would take -0 for 0, and never match NaN
         if isinstance(old, Raw):
             return isinstance(new, Raw) and old.data == new.data
+        # A container must have the planned parts, and each old one that stays is checked in turn.
         positions = self._expected.new_positions(old, new, change)
         if positions is None or not self._expected.have_inserts(change, [old.start], [new]):
             return False
@@ -123,9 +130,9 @@ class ReadBack:
     def _read_as_planned(self, old: Value, new: Value) -> tuple[Value, Value]:
         """Return a container from before and after an edit, decoded by the edit's own types.
 
-        In the older binary format a map or set does not name its structs, so a reader guesses,
-        while the edit may have had them from a schema. Both must be read its way to be checked. Any
-        other value comes back as it is.
+        In Unreal's older binary format a map or set does not name its structs, so a reader guesses
+        them, while the edit may have had them from a schema. `old` and `new` must be decoded as the
+        edit saw them, to check that it went right. Any other value comes back as it is.
         """
         typed = self._edited_maps.get(old.start)
         if typed is None:
@@ -134,11 +141,12 @@ class ReadBack:
 
     @cached_property
     def _edited_maps(self) -> dict[int, Value]:
-        """Return the old maps and sets that are edited or hold an edit, by their first byte.
+        """Return the old file's maps and sets that are edited or hold an edit, by their first byte.
 
-        They carry the types that the edit was planned with. The check decodes by those where the
-        file does not record a container's types.
+        They carry the types that the edit was planned with. Unreal's older binary format does not
+        name the structs in a map or set, so the check of the edited file decodes by these types.
         """
+        # The containers around each edited value, at every level up to the root.
         holders = (
             ancestors.batch[row]
             for ancestors in self._edits.ancestors()[self._source]
@@ -151,14 +159,17 @@ class ReadBack:
         """Return whether the members or items of a container came through an edit as planned.
 
         `old` and `new` are those parts before and after, and `positions` has each old one's new
-        index, or None if it is removed. A part with equal bytes and no planned edit is not decoded.
+        index, or None if it is removed. This is part of checking a file before it is saved. A part
+        with equal bytes and no planned edit is not decoded.
         """
+        # A range means that no part has moved, so many can be checked in bulk first.
         is_in_place = isinstance(positions, range)
         unproved = self._unproved_by_batches(old, new) if is_in_place else range(len(old))
         pairs = [(index, moved) for index in unproved if (moved := positions[index]) is not None]
         to_open = dict(old.differing(new, pairs))
         if len(to_open) < len(pairs):
             # Equal bytes are no proof where an edit was planned, as it may have been left out.
+            # `_marks` has the byte offsets of all edits.
             starts = [old.starts[index] for index, _ in pairs]
             ends = [old.ends[index] for index, _ in pairs]
             to_open.update(compress(pairs, _hold_marks(self._marks, starts, ends)))
@@ -169,9 +180,10 @@ class ReadBack:
     def _unproved_by_batches(self, old: Column, new: Column) -> Sequence[int]:
         """Check many values in bulk, and return the indexes of those left to check singly.
 
-        `old` and `new` are a container's parts before and after an edit, in the same order. They
-        are sorted into batches of alike values, which is much quicker for a long list. `new` keeps
-        its batches, so a later walk of the file need not sort it again.
+        The check is that an edit changed just what it planned to. `old` and `new` are a container's
+        parts before and after an edit, in the same order. They are sorted into batches of alike
+        values, which is much quicker for a long list. `new` keeps its batches, so a later walk of
+        the file need not sort it again.
         """
         if not self._is_worth_batching(old):
             return range(len(old))
@@ -188,8 +200,9 @@ class ReadBack:
     def _is_worth_batching(self, column: Column) -> bool:
         """Return whether these members or items of the old file are quicker to check in bulk.
 
-        That is so if there are many, and edits seem common among them. With few edits it is cheaper
-        to skip the values whose bytes are unchanged.
+        The check is that an edit changed nothing else. Bulk pays if `column` has many values, and
+        edits seem common among them, going by `_marks`, the byte offsets of all edits. With few
+        edits it is cheaper to skip the values whose bytes are unchanged.
         """
         if not (shortcuts.enabled and MIN_ROWS <= len(column) <= len(self._marks) * MIN_ROWS):
             return False
@@ -201,9 +214,11 @@ class ReadBack:
         Both are batches, alike values that are checked together for speed, from before and after
         the edit. False may also mean that only a check of each value by itself can tell.
         """
+        # Values that all have one byte layout, called uniform, allow a quicker check.
         if old.is_uniform or new.is_uniform:
             return old.is_uniform and new.is_uniform and self._uniform_batches_match(old, new)
         sample, starts = old.sample, old.starts()
+        # Scalars, containers whose types were guessed, and edited byte arrays are checked singly.
         if not sample.columns or sample.codec.guessed or not self._bodies.keys().isdisjoint(starts):
             return False
         rows_by_change: _RowsByChange = defaultdict(list)
@@ -232,7 +247,8 @@ class ReadBack:
         """
         outcomes = []
         for change, rows in rows_by_change.items():
-            # One row speaks for all with its change, unless their inner tags may differ.
+            # One container speaks for all with its change, except in the older binary format, where
+            # alike structs may still record different types inside.
             telling_rows = rows if self._source.has_inner_tags else [rows[0]]
             outcomes += [
                 self._expected.new_positions(old[row], new[row], change) for row in telling_rows
@@ -254,11 +270,12 @@ class ReadBack:
     def _rows_have_inserts(
         self, new: Batch, old_starts: Sequence[int], rows_by_change: _RowsByChange
     ) -> bool:
-        """Return whether each container in `new`, read back after an edit, has its additions.
+        """Return whether each container in `new`, read back after an edit, has its added parts.
 
-        `rows_by_change` has their indexes by the change planned for them, or None for no change, so
-        that those with one change are checked together. `old_starts` has each one's old byte
-        offset.
+        If not, the edit went wrong. `rows_by_change` has the containers' indexes under the change
+        planned for them, or None for no change, so that those with one change are checked together.
+        `old_starts` has each one's old byte offset, by which a number planned for it alone is
+        looked up.
         """
         for change, rows in rows_by_change.items():
             if change is None:
@@ -269,27 +286,31 @@ class ReadBack:
         return True
 
     def _uniform_batches_match(self, old: Batch, new: Batch) -> bool:
-        """Return whether many values have had just the edits that were planned for them all.
+        """Return whether many values, read back from an edited file, had just their shared edits.
 
         `old` and `new` are the values before and after. Each is uniform: its values have one byte
         layout and differ only in scalars, which allows the quickest check. If any value has an edit
         of its own, return False, so that they are checked singly.
         """
         assert old.offsets
+        # `offsets` finds where a byte of the example value, `sample`, lies in each of the values.
         starts, ends = old.offsets(old.sample.start), old.offsets(old.sample.end)
+        # These marks are the byte offsets of all edits that are not shared by many structs.
         has_edits_of_single_rows = any(_hold_marks(self._marks_outside_batches, starts, ends))
         return not has_edits_of_single_rows and self._uniform_parts_match(old, new, old[-1])
 
     def _uniform_parts_match(self, old: Batch, new: Batch, old_value: Value) -> bool:
-        """Return whether many values match their originals throughout, but for shared edits.
+        """Return whether many values, read back from an edited file, had just their shared edits.
 
-        `old` and `new` are the values before and after. Each set has one byte layout, so structure
-        is checked on one example, and scalars in bulk. `old_value` is one of `old` as it lies in
-        the file, by whose offset the shared edit is looked up.
+        This is the quickest check before saving. `old` and `new` are the values before and after.
+        Each set has one byte layout, so structure is checked on one example, its `sample`, and
+        scalars in bulk. `old_value` is one of `old` as it lies in the file, by whose offset the
+        edit that they all share is looked up.
         """
         old_sample, new_sample = old.sample, new.sample
         if isinstance(old_sample, Scalar) and isinstance(new_sample, Scalar):
             return old.has_scalars_of(new)
+        # Whatever else has no parts must be undecoded bytes, and unchanged.
         if not old_sample.columns:
             return (
                 isinstance(old_sample, Raw)

@@ -24,7 +24,7 @@ def parts_named(holder: Group, step: str) -> list[Group]:
     return [
         part
         for part in matching(holder, [step])
-        # An absent member is found below a copy of the holder, which has another sample.
+        # An absent member is found below a copy of `holder`, which has another example value.
         if part.parent and part.parent.sample is holder.sample and part.key != STRUCT_TYPE
     ]
 
@@ -65,6 +65,8 @@ def _remove_parts(merger: Merger, holder: Group, parts: list[Group]) -> None:
     for part in parts:
         for row in range(len(part)):
             positions_by_row[part.owner(row)].append(part.position(row))
+    # No edit is shared inside a delta, a map or set that a save game holds as a change to its
+    # default, since that may have to be written whole.
     sample = holder.sample
     if (
         isinstance(sample, Struct)

@@ -85,10 +85,12 @@ def _patches_of(planned: Planned, editor: Editor) -> Iterable[RankedPatch]:
         patches = list(editor.list_patches(value, change))
     else:
         return [(change.start, change.end, size, _WHOLE_VALUE, editor.replaced(value, change))]
+    # With a `batch`, `value` is only an example of many structs that share this change.
     if planned.batch is not None:
         return _repeated_for_rows(planned, patches, size)
     ranked = []
     for sequence, patch in enumerate(patches):
+        # A `varying` patch has a placeholder, to be filled with this struct's own number.
         new = next(_with_own_numbers(patch, [value.start])) if patch.varying else patch.new
         ranked.append((patch.start, patch.end, size, sequence, new))
     return ranked
@@ -100,9 +102,11 @@ def _repeated_for_rows(planned: Planned, patches: list[Patch], size: int) -> Ite
     The structs have one byte layout, so the change is encoded only once: `patches` were made for
     one example, which is `size` bytes long. That size goes into each copy, to help sort them.
     """
+    # `offsets` finds where a byte of the example lies in each of the structs.
     bounds = {bound for patch in patches for bound in (patch.start, patch.end)}
     in_each_row = {bound: planned.offsets(bound) for bound in bounds}
-    # zip makes the tuples without a step of Python for each row.
+    # zip makes the tuples without a step of Python for each struct. A `varying` patch has a
+    # placeholder, in place of which each struct gets a number of its own.
     return chain.from_iterable(
         zip(
             in_each_row[patch.start],
@@ -118,8 +122,9 @@ def _repeated_for_rows(planned: Planned, patches: list[Patch], size: int) -> Ite
 def _with_own_numbers(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
     """Yield a patch's new bytes once for each struct, with that struct's own number filled in.
 
-    The patch was encoded once for many structs, to save time, with a placeholder for the number.
-    `starts` are the structs' byte offsets in the old file, by which their numbers are looked up.
+    The patch was encoded once for many structs, to save time, with a placeholder, `patch.varying`,
+    for a number that differs between them, such as a moved Speed. `starts` are the structs' byte
+    offsets in the old file, by which their numbers are looked up.
     """
     assert patch.varying and isinstance(patch.varying.value, int | float)
     pack, numbers = patch.varying.pack, patch.varying.numbers
@@ -128,10 +133,11 @@ def _with_own_numbers(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
 
 
 def _without_overlaps(patches: Iterable[RankedPatch]) -> Iterator[RankedPatch]:
-    """Yield the sorted byte patches, but for those inside a range that an earlier one removes.
+    """Yield the sorted byte patches, without those inside a range that an earlier one removes.
 
-    Patches can be applied only if they do not overlap, and a change to something removed is moot.
-    Raise an error for one inside a value that is replaced, since its change would be lost.
+    Each is a range of the old file with its new bytes. They can be applied only if they do not
+    overlap, and a change to something removed is moot. Raise an error for one inside a value that
+    is replaced, which a `sequence` of _WHOLE_VALUE marks, since its change would be lost.
     """
     last_end, last_sequence = 0, 0
     for patch in patches:

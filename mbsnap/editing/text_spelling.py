@@ -52,12 +52,13 @@ def change_in_text_form(change: TextChange, declared: Type, schema: Definitions)
 
 
 def in_text_form(value: Value, declared: Type, schema: Definitions) -> Value:
-    """Return a new value prepared for `exported` to write in Unreal's text form, such as (X=1,Y=2).
+    """Return a new value prepared to be written in Unreal's text form, such as (X=1,Y=2).
 
     That form spells maps, C arrays and unquoted words such as enums in ways of their own, so those
-    are marked here. In a value from JSON, only `declared`, its type in the schema, tells them from
-    structs, lists and strings.
+    are marked here for the writer, `exported`. In a value from JSON, only `declared`, its type in
+    the schema, tells them from structs, lists and strings.
     """
+    # A value that was itself parsed from that form needs no marks.
     if value.codec.source is TEXT:
         return value
     if isinstance(value, Scalar):
@@ -173,7 +174,9 @@ def _goes_without_quotes(text: str, value: Value, replaces: Value | None) -> boo
     In (Team=Red,Name="Bob"), a new Team does and a new Name does not. It must be a single word, and
     either be an enum or replace an unquoted word. `replaces` is the old value, or None.
     """
-    if export_text.as_word(text_of(replaces) or ""):  # a date or a GUID, say, but no INVTEXT("")
+    # If the old value is a word, such as a date or a GUID, the new one may be any word too.
+    # Otherwise it must be an identifier or a type's path.
+    if export_text.as_word(text_of(replaces) or ""):
         is_word = export_text.as_word(text) is not None
     else:
         is_word = text.isidentifier() or export_text.is_type_path(text)

@@ -25,11 +25,14 @@ Changes = dict[TextRoute, TextChange]
 def edited_text(text: str, changes: Changes) -> str:
     """Return a struct's text, such as "(X=1,Y=2)", with the changes made and the rest as it was.
 
+    Unreal stores some structs as such strings, and this is how an edit reaches inside one.
     `changes` has each new value or edit, under the positions that lead down to what it changes. The
     result is parsed again, and an error is raised unless it holds just those changes.
     """
-    is_path_alone = not text.endswith(")")  # an instanced struct without members
+    # A typed struct without members may be just its type's path, such as /Script/Game.Tag.
+    is_path_alone = not text.endswith(")")
     text = export_text.with_brackets(text)
+    # The parser fills this with where each container's parts lie in the text.
     layouts: PartsByValue = {}
     old = export_text.parse(text, layouts)
     assert old
@@ -61,7 +64,9 @@ class _Writer:
     def has_missed_any(self) -> bool:
         """Return whether `write` has left any change unmade, other than inside a removed part.
 
-        The caller then refuses the edit, where it would otherwise lose that change silently.
+        `write` rewrites a struct's text, such as "(X=1,Y=2)". `_waiting` has the changes that it
+        never reached, and `_removed` the parts that it left out, each as positions from the top. On
+        True the caller refuses the edit, which would otherwise lose a change silently.
         """
         return any(self._removed.isdisjoint(_routes_down_to(route)) for route in self._waiting)
 
@@ -74,6 +79,7 @@ class _Writer:
         """
         change = self._waiting.pop(route, None)
         if isinstance(change, Value):
+            # A struct's type, such as /Script/Game.Aim, stands unquoted in front of its brackets.
             if part.name == STRUCT_TYPE:
                 return str(text_of(change))
             return exported(change, replaces=part.value)
@@ -109,6 +115,7 @@ class _Writer:
                 self._removed.add((*route, position))
             else:
                 part_route = (*route, position)
+                # A part that is not its member's whole value is one element of a C array.
                 is_element = struct.values[position] is not part.value
                 if is_element:
                     part_route = (*part_route, next(element_indexes[part.name]))
@@ -124,6 +131,7 @@ class _Writer:
         `parts` say where the old items lie in the text. `route` is the positions that lead down to
         the list, by which changes inside its items are looked up.
         """
+        # Noted so that a change inside a removed item does not count as missed.
         self._removed.update((*route, position) for position in edit.removals)
         for item in item_order(len(parts), edit):
             if isinstance(item, int):

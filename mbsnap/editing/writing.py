@@ -61,6 +61,8 @@ def write(
 
     With no target, do all but the writing, so that a dry run fails where a real one would.
     """
+    # A device, such as /dev/stdout, cannot be replaced by a temporary file, so it is written
+    # directly.
     if target is None or files.is_device(target):
         data = produce()
         written = prove(file, data)
@@ -88,9 +90,9 @@ def header_notes(
 ) -> list[Finding]:
     """Return notes for the user on what an edit of `file` did to the game's own header.
 
-    That header precedes the snapshot's data, and `old` and `new` are it before and after. The notes
-    name each size field and each of `checksums` that was updated, and warn that other bytes were
-    kept, since they may depend on the data too.
+    Some games put such a header before the snapshot's data, and `old` and `new` are the header
+    before and after the edit. The notes name each size field and each of `checksums` that was
+    updated, and warn that other bytes were kept, since they may depend on the data too.
     """
     notes = [finding("resized", file, "", message) for message in old.changes(new)]
     for algorithm, start, _ in checksums:

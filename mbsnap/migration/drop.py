@@ -32,7 +32,9 @@ def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, 
     A member that the schema declares is kept, so that a current file loses nothing. A path that
     removes nothing gets an `unused-drop` note.
     """
-    if snapshot.source.is_save:  # paths name what the game would load, class defaults included
+    # A save game holds maps and sets as changes to their defaults. Paths must name what the game
+    # would load, so the type is given those defaults.
+    if snapshot.source.is_save:
         snapshot = replace(snapshot, type=as_saved(snapshot.type))
     edits = Edits(snapshot.document)
     counted = CountedFindings(snapshot.file, by_fragment=True)

@@ -43,24 +43,26 @@ class Filler:
     """
 
     def __init__(self, snapshot: Snapshot, redirects: "Redirects | None") -> None:
-        """Plan a migration's last step: absent members' defaults, and numbers' declared types.
+        """Plan a migration's last step: add absent members' defaults, and retype outdated numbers.
 
         The whole snapshot is walked now, and the changes are left in `self.edits`. `redirects` are
         the project's renames, if any. They are applied already, and serve only to spot an old name
         that the schema declares again.
         """
         self.edits = Edits(snapshot.document)
+        # This turns False if a retyped container holds structs, which then need a second pass.
         self.is_complete = True
         self._file, self._schema, self._redirects = snapshot.file, snapshot.schema, redirects
         self._counted = CountedFindings(snapshot.file)
         self._spelling = FileSpelling(snapshot.root.group)
+        # Collects unknown members that may be absent ones under an old name, to report as errors.
         self._stranded = StrandedValues()
 
         self._visit(snapshot.root.group, spell=str)
         self._stranded.report(self._counted)
 
     def findings(self) -> list[Finding]:
-        """Return what to tell the user: a note for each kind of planned change, and any errors.
+        """Return notes for the user on the defaults added and the numbers retyped, and any errors.
 
         An error, such as a member that may have been renamed, makes `migrate` leave the file alone.
         """
@@ -74,7 +76,9 @@ class Filler:
         structs around it.
         """
         if self._redirects:
-            # Imported here, so that a migration without redirects does not load their parser.
+            # A name that the project's redirects rename, and the schema declares again, is
+            # ambiguous. The import is here so that a migration without redirects does not load
+            # their parser.
             from mbsnap.migration.reused_names import report_reused_names
 
             report_reused_names(group, self._redirects, self._counted)
@@ -83,10 +87,12 @@ class Filler:
         sample, struct = group.sample, group.type
         if isinstance(sample, Struct) and isinstance(struct, StructType):
             spell = _spelling_in(sample, struct, spell)
+            # An unknown member may be an absent one under its old name, which is reported later.
             self._stranded.note(group, sample, struct)
             if message := explain_other_members(sample, struct):
                 self._counted.add("schema", group, [], message)
-            elif not group.is_sparse:  # the engine itself leaves out the defaults of those
+            elif not group.is_sparse:
+                # The engine itself omits a sparse struct's defaults, as in an FInstancedStruct.
                 self._fill(group, sample, struct, spell)
         may_retype = self._may_retype_members(group)
         for child in group.children():
@@ -94,14 +100,17 @@ class Filler:
             if not is_retyped:
                 self._visit(child, spell)
             elif _holds_tagged_structs(child.declared):
+                # A retyped container is written anew, so the structs in it need a second pass.
                 self.is_complete = False
 
     def _may_hold_declared_structs(self, declared: Type) -> bool:
         """Return whether a value of this type may be or hold a struct that the schema declares.
 
-        Only those can lack a member or have one of an outdated type, so the walk skips all else.
+        Only those can lack a member or have one of an outdated type, so a migration skips all else.
         """
-        if type(declared) is Type:  # only a user's schema has types for what lies in an untyped one
+        # A plain Type is undeclared. Structs inside it may name their own types, but those are
+        # known only if the user gave a schema file.
+        if type(declared) is Type:
             return bool(self._schema.file)
         return not isinstance(declared, ScalarType)
 
@@ -109,8 +118,8 @@ class Filler:
         """Return whether the numbers in these values may be rewritten to their declared types.
 
         `group`, the alike values at one path, must be editable binary structs of a type that the
-        user's schema has. The built-in types are our reading of a manual, and no reason to rewrite
-        a number.
+        user's schema has. mbsnap's built-in types only follow the plugin's documentation, which is
+        too little to turn a float into a double, say.
         """
         sample = group.sample
         return (
@@ -136,6 +145,8 @@ class Filler:
                 raise MbsnapError(f"this absent member {NOT_EDITABLE}", self._file, path)
             message = f"gets its default, {brief(member.default_value, member.type)}"
             self._counted.add("filled", group, [step], message)
+            # A save game is loaded over its class's defaults, so a map or set in it is written as a
+            # delta, a change to its default. Elsewhere the value just takes the file's style.
             if _has_class_defaults(group):
                 _, saved_type = as_saved(struct).child(member.name)
                 value = as_delta(insert.value, saved_type, self._schema)
@@ -153,6 +164,7 @@ def _spelling_in(record: Struct, struct: StructType, outer: Spell) -> Spell:
     type in the schema, and `outer` is the function for the struct around it, which serves where the
     record gives no clue.
     """
+    # Where the file keeps names exactly as declared, `str` leaves a new one as it is.
     if keeps_names(record):
         return str
     return spelling_among(record.names, struct, outer) if struct.name else outer

@@ -85,11 +85,13 @@ class _Mover:
         self._spelling = FileSpelling(snapshot.root.group)
         self._moved_rows: dict[Group, list[int]] = defaultdict(list)  # of the sources
 
+        # Anchors are the records that a path matches up to its last wildcard, such as Units[*].
         self._old_anchors, self._new_anchors = paired_anchors(snapshot.root.group, move)
         old_length, new_length = move.anchors
         self._old_steps = move.source.steps[old_length:]  # both lead on from the anchors
         self._new_steps = move.target.steps[new_length:]
         shares_anchors = self._old_anchors is self._new_anchors
+        # Speed=Speed.Max wraps a value in a struct, and Speed.Max=Speed unwraps it.
         self._wraps = shares_anchors and starts_with(self._new_steps, self._old_steps)
         self._unwraps = shares_anchors and starts_with(self._old_steps, self._new_steps)
 
@@ -99,6 +101,7 @@ class _Mover:
         The changes go into `self.edits`, and the notes and conflicts for the user into
         `self.counted`.
         """
+        # `_deliver` takes each value out of `waiting` once it finds the record to receive it.
         waiting = self._sources()
         if waiting:
             self._deliver(waiting)
@@ -122,6 +125,7 @@ class _Mover:
         An anchor is the record that the path's last wildcard matches, such as one unit of Units[*].
         The record that is to receive the value has the same number, which is how they are paired.
         """
+        # `_old_steps` lead from the anchors to the values, so the last level has the values.
         return {
             number: Place(group, row)
             for group, numbers in levels_below(self._old_anchors, self._old_steps)[-1]
@@ -135,9 +139,11 @@ class _Mover:
         Running a move twice must change nothing, so an earlier run's result gives False. After
         Speed=Speed.Max, for one, there is still a Speed, but it is a struct that has Max.
         """
+        # `_wraps` marks a move such as Speed=Speed.Max, and `_unwraps` one such as Speed.Max=Speed.
         if self._wraps and isinstance(group.sample, Struct):
             inner_step = self._new_steps[len(self._old_steps)]
             return group.sample.get(member_name(inner_step)) is None
+        # Values that the new path names as well as the old are in their place already.
         return self._unwraps or not self._move.target.names(group.fragment_pattern)
 
     # Putting them in their new places
@@ -150,8 +156,10 @@ class _Mover:
         record.
         """
         steps = self._new_steps
-        # The member that is wrapped is no parent to go into. It is replaced, in its holder.
+        # In a move such as Speed=Speed.Max (`_wraps`), the old Speed is replaced and not gone into.
         existing_steps = steps[: len(self._old_steps) - 1] if self._wraps else steps
+        # levels[n] is what the file has n steps below the receiving records, the anchors. Each
+        # value goes to the deepest level that its record has.
         levels = levels_below(self._new_anchors, existing_steps)
         for depth in reversed(range(len(levels))):
             for group, numbers in levels[depth]:
@@ -185,6 +193,7 @@ class _Mover:
         if not self.edits.can_edit(sample):
             raise self.edits.refusal(first_holder, f"the new place {NOT_EDITABLE}")
         try:
+            # Unless a later --move takes the value on, the schema must declare its new path.
             if self._is_final:
                 parents.require_declared(holder.type, steps)
             if isinstance(sample, Struct):
@@ -197,11 +206,12 @@ class _Mover:
     def _append_fragment(
         self, lists: Group, arrivals: _Arrivals, steps: Sequence[str], parents: Parents
     ) -> None:
-        """Plan to append a new fragment, a struct that names its type, to hold each moving value.
+        """Plan to append a new fragment, one struct of an entity's data, to hold each moving value.
 
         It is for entities that lack the fragment which a --move leads into. `arrivals` has the
-        value for each of `lists`, by index. `steps` name the fragment's type and then the members
-        down to the value, and `parents` builds it with defaults for the rest.
+        value for each of `lists`, those entities' lists of fragments, by index. `steps` name the
+        fragment's type and then the members down to the value, and `parents` builds it with
+        defaults for the rest.
         """
         for row, source in arrivals.items():
             fragment = parents.fragment_around(steps, self._take(source))
@@ -236,6 +246,7 @@ class _Mover:
 
         for sources, source_rows in _by_source_group(arrivals).items():
             self._require_same_format(Place(sources, next(iter(source_rows.values()))), sample)
+            # Plain binary numbers share one edit, which is quicker. Other values get one each.
             if parents.can_share_one_edit(member_type, steps[1:], Place(sources)):
                 scalars = cast(Sequence[float], sources.batch.scalars())
                 numbers = {row: scalars[source_row] for row, source_row in source_rows.items()}
@@ -250,8 +261,9 @@ class _Mover:
     def _require_same_format(self, source: Place, new_holder: Struct) -> None:
         """Raise an error if the container at `source` is in another format than `new_holder`.
 
-        `new_holder` is the struct that it moves into. A byte array in a file may have a format of
-        its own, and a container moves by having its bytes copied, so only scalars can cross over.
+        `new_holder` is the struct that a --move takes it to. A body, a byte array that holds
+        encoded values, may have a format (`dialect`) of its own, and a container moves by having
+        its bytes copied, so only scalars can cross over.
         """
         sample = source.group.sample
         if sample.columns and sample.codec.source.dialect != new_holder.codec.source.dialect:
@@ -262,7 +274,7 @@ class _Mover:
         """Plan to overwrite the values that are already at a --move's new path, where that is safe.
 
         `targets` are those values, and `arrivals` has the moving value for each by its index there.
-        One that may matter is left alone.
+        A target whose own value would be lost is left alone.
         """
         holder = targets.parent
         assert holder and isinstance(holder.sample, Struct)
@@ -271,6 +283,8 @@ class _Mover:
             target = Place(targets, row)
             if not self._may_replace(target, source):
                 continue
+            # If its struct can take it, the whole member is written anew, with the moving value's
+            # type. In a struct of fixed layout, only the value can be overwritten.
             if self.edits.can_edit(holder.sample):
                 arrivals_in_holder[targets.owner(row)] = source
             else:
@@ -287,6 +301,7 @@ class _Mover:
         It should if the target is at its default or equal to it, so that nothing is lost. A source
         that is itself at its default stays. Where both values may matter, a conflict is reported.
         """
+        # A move such as Speed.Max=Speed replaces the very struct that the value lies in.
         if self._unwraps:
             return self._may_unwrap(target, source)
         moving, present = source.value, target.value
@@ -294,6 +309,8 @@ class _Mover:
             # A member that is still declared gets its default back, which must not move again.
             return False
         target_path = printed(target.group.fragment_pattern)
+        # If the schema still has the old member, this file may be current. That is no sign where a
+        # later --move refills the member (`_makes_room`).
         if self._is_still_declared(source.group) and not self._makes_room:
             cause = (
                 f"it is still declared, and the file has {target_path} too, so it may be current"
@@ -314,6 +331,7 @@ class _Mover:
         A move such as Speed.Max=Speed replaces the struct by that value, and would lose any other
         member. If there is one, a conflict is reported too.
         """
+        # Every container from the wrapper down to the value must have just one part.
         wrapper_depth = len(wrapper.group.lineage()) - 1
         around_source = source.group.lineage()[wrapper_depth:-1]
         if all(len(group.sample.columns[0]) == 1 for group in around_source):

@@ -38,8 +38,9 @@ def paired_anchors(root: Group, move: Move) -> tuple[Level, Level]:
 def _numbered_in_turn(root: Group, steps: Sequence[str]) -> Iterator[Numbered]:
     """Yield the groups of alike records that a path's steps match from `root`, numbered 0, 1, 2...
 
-    This serves a --move whose values stay within their records, where a number need only tell one
-    record from another.
+    `root` is the top of the file. A --move takes each value to the record that has its own record's
+    number. These numbers serve one such as Units[*].Hp=Units[*].Health, whose values stay within
+    their records.
     """
     first = 0
     for group in holders(root, steps):
@@ -53,8 +54,8 @@ def _numbered_by_wildcards(
     """Yield the groups of alike records that a path's steps match from `root`, numbered to pair.
 
     A number stands for what each [*] matched, so a --move pairs Units[UniqueID=7] with
-    Stats[UniqueID=7]. `numbers` is shared by its two paths: it has those given out so far, and
-    gains the new ones.
+    Stats[UniqueID=7]. `numbers` is shared by the move's old and new path. It has the numbers given
+    out so far, by what was matched, and gains the new ones.
     """
     for group in matching(root, steps):
         keys = (_wildcard_matches(path, steps) for path in group.paths(range(len(group))))
@@ -77,9 +78,10 @@ def _wildcard_matches(path: Path, pattern_steps: Sequence[str]) -> tuple[str, ..
 def levels_below(anchors: Level, steps: Sequence[str]) -> list[Level]:
     """Follow a path's steps down from some records, and return what the file has at each depth.
 
-    Entry 0 is `anchors`, the numbered records that a --move pairs, and entry n is what lies n steps
-    below them, each value with its record's number. This finds the values to move, and how much of
-    their new path exists already.
+    Entry 0 is `anchors`, the records, such as Units[*], between which a --move takes values,
+    numbered so that giver and receiver match. Entry n is what lies n steps below them, each value
+    with its record's number. This finds the values to move, and how much of their new path exists
+    already.
     """
     levels = [anchors]
     for step in steps:

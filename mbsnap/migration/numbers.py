@@ -30,6 +30,7 @@ def insert_numbers(
     new member for a given number, and `removals` names old members to take out of the same structs.
     """
     placeholder = editor_of(codec.source).varying(codec) if shortcuts.enabled else None
+    # Without a placeholder to patch each number over, or with a NaN, each struct is edited singly.
     if not placeholder or any(map(isnan, numbers.values())):
         for row, number in numbers.items():
             insert = member_holding(Scalar(number, codec))

@@ -27,6 +27,7 @@ def explain_other_members(record: Struct, struct: StructType) -> str | None:
     lose the real value.
     """
     absent, unknown = mismatch(record.names, struct)
+    # An unknown member that looks like a renamed one is reported as that instead.
     if not unknown or possible_renames(record.names, struct):
         return None
     is_tagged_as_declared = struct.name and _is_tag_of(record.codec.type, struct)
@@ -48,8 +49,9 @@ def explain_other_members(record: Struct, struct: StructType) -> str | None:
 def explain_other_tag(recorded: WireType, declared: Type) -> str | None:
     """Return an error's message if a binary file records another type than declared, or else None.
 
-    `recorded` is the type in a member's tag, and `declared` the schema's. It catches an IntProperty
-    where an FString is declared, which `migrate` cannot convert and so refuses.
+    `recorded` is the type in a member's tag, the header before it, and `declared` the schema's. It
+    catches an IntProperty where an FString is declared, which `migrate` cannot convert and so
+    refuses.
     """
     if not _is_other_type(recorded, declared):
         return None
@@ -82,6 +84,7 @@ def _is_other_type(recorded: WireType, declared: Type) -> bool:
         return _is_other_type(recorded, declared.item_type)
 
     expected = wire_type(declared)
+    # A plain Type is undeclared. And some recorded types, such as a byte, fit several C++ types.
     is_undefined = type(declared) is Type
     if is_undefined or not {recorded.name, expected.name} <= _UNAMBIGUOUS_TAGS:
         return False

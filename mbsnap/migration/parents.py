@@ -44,6 +44,7 @@ class Parents:
         mistyped name would put the value where the game never reads it.
         """
         for step in steps:
+            # A step such as [_structType=Motion] names a fragment, one struct of an entity's data.
             if fragment := _FRAGMENT_STEP.fullmatch(step):
                 type_ = self._declared_fragment(fragment[1])
             else:
@@ -67,6 +68,7 @@ class Parents:
         Raise CannotMakeParent, with a near name, if the user's schema says that the struct cannot
         have it, since the game would never read a value there.
         """
+        # `own` has the types of the user's schema. An `open` one may have members that it omits.
         may_have_it = struct.name not in self._schema.own or struct.member(name)
         if isinstance(struct, StructType) and not (may_have_it or struct.open):
             near = suggestion(name, (member.name for member in struct.members.values()))
@@ -86,11 +88,13 @@ class Parents:
         if is_member_step(steps[0]):
             members = self._members_around(type_, steps, moved)
             struct = Struct.of(members, Codec(wire=wire_type(type_)))
+            # Write it in the style that this file has for such structs.
             return self._spelling.respelled(struct, type_, self._holder.sample)
+        # A step into a list names a struct type, so the list gets one new struct of that type.
         return List.of([self.fragment_around(steps, moved)], Codec(wire=wire_type(type_)))
 
     def fragment_around(self, steps: Sequence[str], moved: Value) -> Value:
-        """Return a new fragment, a struct that names its own type, to hold the value `moved`.
+        """Return a new fragment, one typed struct of an entity's data, to hold the value `moved`.
 
         It is for an entity that lacks the fragment which a --move leads into. The first of `steps`
         names the type, as in "[_structType=Motion]", and the others lead to the value. Other
@@ -144,8 +148,8 @@ class Parents:
         """Guess the package for a new struct's type from the lists that it will join, or return "".
 
         A fragment, one of an entity's structs, must name its type in full, and the schema may not
-        give the package. The first one in those lists serves: beside /Script/Game.Health, a new
-        Motion is taken to be /Script/Game.Motion.
+        give the package. `_holder` is the entities' lists of fragments, and the first package in
+        them serves: beside /Script/Game.Health, a new Motion is taken to be /Script/Game.Motion.
         """
         for fragments in self._holder.batch:
             if not isinstance(fragments, List):
@@ -159,15 +163,17 @@ class Parents:
     def can_share_one_edit(self, type_: Type, steps: Sequence[str], source: Place) -> bool:
         """Return whether all values like that at `source` can move in one quick, shared edit.
 
-        Such an edit is encoded once and has each number patched in. So they must be binary numbers
-        that are still stored as members with a tag of their own at the new path. `steps` are the
-        rest of that path, from a value of `type_`.
+        It speeds up a --move. Such an edit is encoded once and has each number patched in. So they
+        must be binary numbers that are still stored as members with a tag, or header, of their own
+        at the new path. `steps` are the rest of that path, from a value of `type_`.
         """
         for step in steps:
+            # A list's items have no tags, and nor do the members of a `native` struct such as
+            # FVector.
             if not is_member_step(step) or getattr(type_, "native", False):
                 return False
             _, type_ = type_.child(member_name(step))
-        # An optional stays one, unless its new place is declared as a number.
+        # A TOptional stays one (`as_recorded`), unless its new place is declared as a number.
         sample = source.as_found if isinstance(type_, ScalarType) else source.as_recorded
         is_number = isinstance(sample, Scalar) and type(sample.value) in (int, float)
         has_plain_tag = bool(sample.codec.type.name) and not sample.codec.type.children

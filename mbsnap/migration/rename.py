@@ -66,16 +66,18 @@ class _Renamer:
         self._reported_types: set[str] = set()  # by the old name that tags give
 
     def visit(self, group: Group, spell: Spell) -> None:
-        """Plan the renames that the project's redirects ask for in some values, at any depth.
+        """Plan the renames that the project's CoreRedirects ask for in some values, at any depth.
 
-        `group` is the alike values at one path, such as Units[*]. `spell` writes a new member name
-        in the letter case of the structs around it.
+        Those are Unreal's list of renamed members, types and enum values. `group` is the alike
+        values at one path, such as Units[*], and its `sample` is one of them. `spell` writes a new
+        member name in the letter case of the structs around it.
         """
         sample = group.sample
         if isinstance(sample, Struct):
             self._visit_structs(group, sample, spell)
             return
-        is_key_of_object = group.part.is_key and not sample.end  # renamed with its map
+        # A JSON object's keys have no bytes of their own as values, so `_rename_keys` does those.
+        is_key_of_object = group.part.is_key and not sample.end
         if text_of(sample) is not None and not is_key_of_object:
             self._rename_texts(group)
         elif isinstance(sample, Map):
@@ -92,7 +94,7 @@ class _Renamer:
         message: str,
         rows: Sequence[int] | None = None,
     ) -> None:
-        """Report a rename or a conflict, or raise an error if the values cannot be edited.
+        """Note a rename or a conflict for the user, or raise if the values cannot be edited.
 
         `rule` is the kind of note, such as "renamed". It is about `group`, the alike values at one
         path, or just those at the indexes `rows`. `below` is the path on from them to the member in
@@ -119,7 +121,8 @@ class _Renamer:
         for row, text in enumerate(group.batch.scalars()):
             rows_by_text[str(text)].append(row)
         for old, rows in rows_by_text.items():
-            # An instanced struct without members is written as its type's path alone.
+            # A typed struct without members is written as its type's path alone. A string that the
+            # file records as text (TEXT_FORMS) is never such a struct.
             if is_type_path(old) and group.sample.codec.form not in TEXT_FORMS:
                 new = self._redirects.type_path(old, "struct")
             else:
@@ -150,6 +153,7 @@ class _Renamer:
                 self.counted.add("redirect-conflict", group, [], message, [place.row])
             elif new and isinstance(written, Struct):
                 self.counted.add("renamed", group, [], f"{old} becomes {new}", [place.row])
+                # Unreal's JSON may lower a key's first letter, and the new key follows suit.
                 renames[old] = standardize(new) if old[:1].islower() else new
         if renames:
             self.edits.edit_of(place, StructEdit, written).renames |= renames
@@ -157,8 +161,9 @@ class _Renamer:
     def _new_enum_value(self, text: str, type_: Type, recorded_enum: str | None) -> str | None:
         """Return the renamed form of a value like "EState::Idle" or "A | B", or None if it stays.
 
-        Its enum is known from `type_`, the schema's type for it, or from the text itself, or from
-        `recorded_enum`, the name that a binary file stores with it, which is None if there is none.
+        A migration applies the project's renames this way. The enum is known from `type_`, the
+        schema's type for it, or from the text itself, or from `recorded_enum`, the name that a
+        binary file stores with it, which is None if there is none.
         """
         if "|" in text:
             return self._new_flags(text, type_, recorded_enum)
@@ -166,6 +171,7 @@ class _Renamer:
         enum = type_.name if isinstance(type_, EnumType) else scope or recorded_enum
         if not enum or not _may_be_enum(type_, recorded_enum):
             return None
+        # The redirects, Unreal's list of renames, need the declared names to tell a current one.
         declared = type_.spellings if isinstance(type_, EnumType) else ()
         new = self._redirects.enumerator(enum, name, lambda word: word.lower() in declared) or name
         if scope:
@@ -195,8 +201,10 @@ class _Renamer:
         already is removed, with a conflict if that would lose a value.
         """
         type_ = self._rename_instanced_type(group, sample)
+        # Where the file keeps names exactly as declared, `str` leaves a new one as it is.
         spell = str if keeps_names(sample) else spelling_among(sample.names, type_, spell)
         new_names = self._new_member_names(sample, type_)
+        # A binary file names each member's type in a header, its tag, which may need renaming too.
         edit = StructEdit(
             renames={old: spell(new) for old, new in new_names.items()},
             type_paths=self._new_types_in_tags(group),
@@ -224,13 +232,15 @@ class _Renamer:
         """Plan any rename of the type that these structs name, and return their type after it.
 
         `group` is alike structs, and `sample` one of them, which may name a type like
-        /Script/Game.Aim. A chain of redirects is followed to the first type that the schema has, or
-        else to its end. The caller needs the result to look up the renames of their members.
+        /Script/Game.Aim. A chain of redirects, the project's renames, is followed to the first type
+        that the schema has, or else to its end. The caller needs the result to look up the renames
+        of their members.
         """
         old_path = sample.struct_type
         chain = self._redirects.type_steps(old_path, "struct") if old_path else []
         if not chain:
             return group.type
+        # OPEN is what the schema gives for a type that it lacks.
         declared_paths = (path for path in chain if self._schema.instanced(path) is not OPEN)
         new_path = next(declared_paths, chain[-1])
         for paths in group.member(STRUCT_TYPE):
@@ -240,17 +250,20 @@ class _Renamer:
         return self._schema.instanced(new_path)
 
     def _new_member_names(self, record: Struct, type_: Type) -> dict[str, str]:
-        """Return the new name of each member of a struct that a redirect renames, by its old name.
+        """Return the new name of each member of a struct that the project has renamed, by old name.
 
-        `record` is the struct in the file, and `type_` its current type in the schema. Raise an
-        error for a redirect into a nested struct, which takes a --move.
+        `record` is the struct in the file, and `type_` its current type in the schema. The renames
+        are Unreal's redirects. Raise an error for one that leads into a nested struct, since that
+        takes a --move.
         """
+        # A redirect names a member with its struct, so these are the struct's name and its bases'.
         owners = self._owner_names(record, type_)
 
         def is_declared(name: str) -> bool:
             """Return whether the schema gives the struct being renamed a member of this name.
 
-            The redirects need this to tell a current name from an outdated one.
+            The lookup of the project's renames needs this to tell a current name from an outdated
+            one.
             """
             member = type_.member(name)
             return bool(member and member.name)
@@ -272,13 +285,15 @@ class _Renamer:
         """Return the C++ names of a struct and its bases, to look up its members' renames by.
 
         They come from `type_`, its type in the schema, or else from the type that the file records
-        for `record`, the struct itself. With neither there are none.
+        for `record`, the struct itself. With neither there are none. A redirect, one of the
+        project's renames, names a member together with its struct.
         """
         if isinstance(type_, StructType) and type_.name:
             return type_.name, *type_.bases
         recorded = record.struct_type or record.codec.type.struct_name
         if not recorded:
             return ()
+        # The recorded type may have been renamed itself. Its path lacks the F of the C++ name.
         return (f"F{short_type_name(self._redirects.type_path(recorded) or recorded)}",)
 
     def _report_member_rename(self, group: Group, old: str, new_names: dict[str, str]) -> None:
@@ -299,7 +314,8 @@ class _Renamer:
         """Report a conflict for each struct in which renaming `old` to `new` would lose a value.
 
         The structs in `group`, whose type in the schema is `type_`, have members of both names. The
-        one called `new` may go without a conflict if it is at its default, or equal to the other.
+        rename overwrites the one called `new`, which is harmless if that is at its default or equal
+        to `old`. A conflict is an error, so `migrate` then leaves the file as it is.
         """
         member = type_.member(new)
         _, member_type = type_.child(new)
@@ -319,9 +335,9 @@ class _Renamer:
     def _new_types_in_tags(self, group: Group) -> Mapping[str, str]:
         """Return the new path of each renamed struct or enum type of these structs' members.
 
-        A binary file names a member's type in its tag, which must follow the redirects too. `group`
-        is the alike structs at one path, and the result's keys are the old names. Each is reported
-        the first time that it occurs in the file.
+        A binary file names a member's type in its tag, the header before it, which must follow the
+        project's renames too. `group` is the alike structs at one path, and the result's keys are
+        the old names. Each rename is reported the first time that it occurs in the file.
         """
         new_paths = {}
         for name, package in self._types_in_tags(group):
@@ -338,13 +354,15 @@ class _Renamer:
     def _types_in_tags(self, group: Group) -> list[tuple[str, str]]:
         """Return the name and package of each struct and enum type of these structs' members.
 
-        A binary file stores those in a tag before each member, where a redirect may have to rename
-        them. `group` is the alike structs at one path. Other formats give an empty list.
+        A binary file stores those in a tag, a header before each member, where a migration must
+        rename them if the project has. `group` is the alike structs at one path. Other formats give
+        an empty list.
         """
         source = group.sample.codec.source
         if not (source.records_types and self.edits.lies_in_file(group.sample)):
             return []
-        # Only a legacy container's inner tag can differ between structs of one shape.
+        # One struct speaks for all, except in the older binary format. There an array names its
+        # items' type in a tag of its own, which can differ unless the structs have one byte layout.
         are_alike = group.batch.is_uniform or not source.has_inner_tags
         structs = [group.sample] if are_alike else group.batch
         type_names = editor_of(source).type_names
@@ -354,8 +372,8 @@ class _Renamer:
 def _recorded_enum(value: Value) -> str | None:
     """Return the name of the enum that a binary file stores with a value, or None if it is no enum.
 
-    Its redirects can be found by that, even without a schema. The name is empty in a container of
-    the older binary format, which leaves it out.
+    The project's renames of its values can be found by that name, even without a schema. The name
+    is empty in a container of the older binary format, which leaves it out.
     """
     if value.codec.form != "enum":
         return None
@@ -364,7 +382,7 @@ def _recorded_enum(value: Value) -> str | None:
 
 
 def _may_be_enum(type_: Type, recorded_enum: str | None) -> bool:
-    """Return whether a string may be an enum's value, so that redirects of enums apply to it.
+    """Return whether a string may be an enum's value, so that a project's enum renames apply.
 
     It may if `type_`, its type in the schema, is an enum or is `OPEN` for undeclared. It also may
     if a binary file stores it as one, in which case `recorded_enum` is not None.

@@ -36,6 +36,7 @@ def retype(edits: Edits, counted: CountedFindings, member: Group) -> bool:
     assert holder
     old_type = _recorded_type(member)
     new_type = with_declared_widths(old_type, wire_type(member.declared))
+    # Only a schema generated from C++ headers is exact enough to call another type an error.
     is_from_header = isinstance(holder.type, StructType) and holder.type.is_generated
     contradiction = explain_other_tag(new_type, member.declared) if is_from_header else None
     if new_type == old_type and not contradiction:
@@ -72,7 +73,7 @@ def _rewrite_values(
 
     `member` is its values, whose declared type has changed, and `holder_rows` has the index of each
     one's struct. For a value that the new type cannot hold exactly, `report_inexact` is called with
-    that index.
+    its struct's index.
     """
     holder, name = member.parent, member.key
     assert holder and name
@@ -107,10 +108,11 @@ def _rewrite_values(
 def _recorded_type(member: Group) -> WireType:
     """Return the type that a binary file stores for a member, to compare with the declared one.
 
-    `member` is that member across alike structs. In the older format a container's tag omits the
-    names of its structs, so those are added from how it was decoded.
+    `member` is that member across alike structs. In the older format a container's tag, the header
+    before it, omits the names of its structs, so those are added from how it was decoded.
     """
     assert member.parent
+    # The struct's own entry for the member, if it has bytes, has the type from the tag.
     slots, position = member.parent.sample.columns[0], member.position(0)
     has_slot = slots.ends[position] != 0
     tagged = slots.codecs[position].type if has_slot else slots[position].codec.type
@@ -119,7 +121,7 @@ def _recorded_type(member: Group) -> WireType:
     as_read = member.sample.codec.type
     if tagged.name == as_read.name:
         return as_read
-    # An optional is read as its value, of which a legacy tag gives only the kind.
+    # An optional is read as its value, whose type the older format's tag gives only in part.
     if tagged.name == "OptionalProperty" and tagged.children == (WireType(as_read.name),):
         return WireType(tagged.name, (as_read,))
     return tagged

@@ -20,8 +20,9 @@ _BY_HAND = "correct any old file with `mbsnap edit --set`, and then remove the r
 def report_reused_names(group: Group, redirects: Redirects, counted: CountedFindings) -> None:
     """Add an error to `counted` for each name here that is renamed away and yet still declared.
 
-    If Speed is redirected to MaxSpeed and the schema has a new Speed, a file's Speed could be
-    either, so `migrate` must refuse it. `group` is the alike structs or enum values at one path.
+    If `redirects`, the project's renames, turn Speed into MaxSpeed and the schema has a new Speed,
+    a file's Speed could be either, so `migrate` must refuse it. `group` is the alike structs or
+    enum values at one path.
     """
     if isinstance(group.sample, Struct) and isinstance(group.type, StructType):
         _report_members(group, group.sample, group.type, redirects, counted)
@@ -34,7 +35,8 @@ def _report_members(
 ) -> None:
     """Add an error to `counted` for each member here that is renamed away and yet still declared.
 
-    Such a name leaves open whether the file is old or current, so the error advises on both.
+    If `redirects`, the project's renames, turn Speed into MaxSpeed and the schema has a new Speed,
+    a file's Speed leaves open whether the file is old or current, so the error advises on both.
     `group` is the structs at one path, which all have the members of `record`, and `struct` is
     their type in the schema.
     """
@@ -45,6 +47,7 @@ def _report_members(
         # A record with both names is current, unless the old layout had both as well.
         if old not in present or (new in present and not is_swap):
             continue
+        # Where the old layout had both names too, as in a swap, the user must edit by hand.
         if is_swap:
             advice = _BY_HAND
         else:
@@ -60,8 +63,9 @@ def _report_enumerators(
 ) -> None:
     """Add an error to `counted` for enum values whose name is renamed away and yet still declared.
 
-    Such a value could have its old meaning or its new one, so `migrate` must not guess. `group` is
-    the values at one path, and `enum` is their type in the schema.
+    `redirects` are the project's renames. If they turn Idle into Resting and the enum has a new
+    Idle, a file's Idle could have its old meaning or its new one, so `migrate` must not guess.
+    `group` is the values at one path, and `enum` is their type in the schema.
     """
     for old, new, _is_swap in redirects.reused_enumerators(enum.name, list(enum.values)):
         rows = [
@@ -77,6 +81,6 @@ def _report_enumerators(
 def _enumerators_in(text: str) -> list[str]:
     """Return the bare, lower-case names in an enum's value: "EAim::Up | Left" gives up and left.
 
-    In that form they can be compared with the old name in a redirect.
+    In that form they can be compared with the old names among a project's renames.
     """
     return [short_name(flag.strip()).lower() for flag in text.split("|")]

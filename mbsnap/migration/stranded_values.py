@@ -62,10 +62,10 @@ class StrandedValues:
     """Collects a file's unknown and absent members, and then reports those that may be the same."""
 
     def __init__(self) -> None:
-        """Start with no unknown or absent members noted; `note` adds them as a file is walked.
+        """Start to collect a file's undeclared members, and the declared ones that it lacks.
 
-        An unknown member that looks like an absent one may hold a value that a migration would
-        strand.
+        `note` adds them as a migration walks the file. If an undeclared Speed looks like an absent
+        MaxSpeed, filling in the default would lose the real value, so the user is told.
         """
         self._with_unknown_members: list[_Records] = []
         self._absences: dict[_Absence, None] = {}  # a set that keeps its order
@@ -85,8 +85,10 @@ class StrandedValues:
     def report(self, counted: CountedFindings) -> None:
         """Add an error to `counted` for each unknown member that may have been renamed or moved.
 
-        Filling in the absent one's default would lose the real value, so each error gives the
-        redirect or --move that would keep it. Call this once `note` has seen the whole file.
+        Such a member is not in the schema, and looks like a declared one that the file lacks.
+        Filling in that one's default would lose the real value, so each error gives the redirect
+        (Unreal's rename rule) or --move that would keep it. Call this once `note` has seen the
+        whole file.
         """
         for group, sample, struct in self._with_unknown_members:
             for key, new_name in possible_renames(sample.names, struct).items():
@@ -108,6 +110,7 @@ class StrandedValues:
         """
         if not self._with_unknown_members:
             return
+        # The declared members that the file lacks, with their types, by list item and name.
         vacancies = self._vacancies()
         for group, sample, struct in self._with_unknown_members:
             _absent, unknown = mismatch(sample.names, struct)
@@ -140,7 +143,7 @@ def possible_renames(keys: tuple[str, ...], struct: StructType) -> dict[str, str
 
     `keys` are a struct's member names in the file, and `struct` is its type in the schema. It
     catches a near spelling, such as Helth for Health, and a part, such as Speed for MaxSpeed, so
-    that `migrate` can ask for a redirect and not lose the value.
+    that `migrate` can ask for a redirect, Unreal's rename rule, and not lose the value.
     """
     absent, unknown = mismatch(keys, struct)
     absent_names = [member.name for member in absent]
@@ -168,9 +171,10 @@ def _redirect_line(struct: StructType, key: str, new_name: str) -> str:
 
 
 def _advice_to_drop(group: Group, key: str) -> str:
-    """Return the advice 'if not, pass --drop "PATH"' for the member `key` of these structs.
+    """Return the advice 'if not, pass --drop "PATH"' for the member `key` of some structs.
 
-    It follows an error's guess that the member was renamed or moved, in case it is simply obsolete.
+    A migration's error guesses that an undeclared member was renamed or moved. This follows the
+    guess, in case the member is simply obsolete. `group` is the structs, and gives the path.
     """
     return f'if not, pass --drop "{printed((*group.fragment_pattern, member_step(key)))}"'
 
@@ -187,8 +191,8 @@ def _name_in_record(path: Path) -> _NameInRecord:
 def _declared_within(holder: Path, member: Member) -> Iterator[tuple[Path, Type]]:
     """Yield the path and type of a declared member, and of each member nested in it.
 
-    `holder` is the path of the struct that lacks it. Any of these may be where a value that the
-    schema does not know belongs. An FVector and the like stay whole.
+    `holder` is the path of a struct in the file that lacks `member`. A migration looks among these
+    for where an undeclared value may have moved to. An FVector and the like stay whole.
     """
     path = (*holder, member_step(member.name))
     yield path, member.type
@@ -200,8 +204,8 @@ def _declared_within(holder: Path, member: Member) -> Iterator[tuple[Path, Type]
 def _values_within(path: Path, value: Value) -> Iterator[tuple[Path, Value]]:
     """Yield the value at `path` and each member nested in it, with their paths.
 
-    The value is one that the schema does not know, and any of these may belong in an absent member.
-    An FVector and the like stay whole.
+    The schema does not declare the value, so a migration checks whether any of these belongs in a
+    declared member that the file lacks. An FVector and the like stay whole.
     """
     yield path, value
     if isinstance(value, Struct) and value.codec.form != "native":

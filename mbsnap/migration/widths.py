@@ -88,7 +88,8 @@ def with_declared_widths(recorded: WireType, declared: WireType) -> WireType:
     are_numbers = is_number(recorded) and is_number(declared)
     if are_numbers or _is_struct_in_other_width(recorded, declared):
         return declared
-    if declared.name == FIXED_ARRAY and recorded.name != FIXED_ARRAY:  # its first element alone
+    # A file that has only a C array's first element records just that element's type.
+    if declared.name == FIXED_ARRAY and recorded.name != FIXED_ARRAY:
         return with_declared_widths(recorded, declared.children[0])
     if _is_container(recorded) and recorded.name == declared.name and recorded.children:
         parts = map(with_declared_widths, recorded.children, declared.children)
@@ -122,7 +123,8 @@ def converted(value: Value, wire: WireType, declared: Type, source: Source) -> V
     A migration writes it in place of a member whose type has changed. `declared` is the schema's
     type for it, and `source` the bytes that it will be written into, which decide its encoding.
     """
-    if declared.name == FIXED_ARRAY and wire.name != FIXED_ARRAY:  # its first element alone
+    # A file that has only a C array's first element records just that element's type.
+    if declared.name == FIXED_ARRAY and wire.name != FIXED_ARRAY:
         return converted(value.columns[0][0], wire, declared.item_type, source)
     if isinstance(declared, OptionalType) and wire.name == "OptionalProperty":
         if is_null(value):
@@ -152,7 +154,8 @@ def _converted_struct(value: Struct, declared: StructType, source: Source) -> St
     members = {}
     for member in declared.members.values():
         old, wire = value.get(member.name), wire_type(member.type)
-        if old is None:  # a transform is tagged, and so may leave out its defaults
+        # A transform names its members in the file, and so may leave out those at their defaults.
+        if old is None:
             if not member.is_defaulted:
                 raise Inexact(f"{brief(value)} without {member.name}")
             members[member.name] = as_written(member.default_value, member.type, str, binary=True)
@@ -187,7 +190,8 @@ def _converted_container(value: Value, wire: WireType, declared: Type, source: S
         return Map(keys, new_items(value.values), codec)
     if isinstance(value, List):
         return List(new_items(value.items), codec)
-    if isinstance(value, Struct) and value.names == (REMOVED, ITEMS):  # a change to a default
+    # A save game may hold a map or set as the keys removed from its default and the items added.
+    if isinstance(value, Struct) and value.names == (REMOVED, ITEMS):
         removed, added = value.values
         parts = {
             REMOVED: List(new_keys(removed.columns[0])),

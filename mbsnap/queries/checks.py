@@ -42,6 +42,7 @@ def run_checks(
     except MbsnapError as error:
         culprit = _check_that_names(error.place, checks) or check
         raise MbsnapError(error.message, snapshot.file, f"check {culprit.id}") from None
+    # A column of both floats and huge integers rounds those, so the checks saw other values.
     for rounding in database.roundings():
         message = f"{rounding}, and the checks did not see them; give it a type with --schema"
         findings.append(finding("not-compared", snapshot.file, "", message))
@@ -51,8 +52,10 @@ def run_checks(
 def _needs_of_all(checks: Sequence[Check], statements: Sequence[Statement]) -> Needs:
     """Return the tables and columns that any of a project's SQL checks uses, to load only those.
 
-    `statements` has each check's parsed SQL. A check's report shows no list unless its message asks
-    for it, so here * does not decode lists.
+    A check is a validation rule, and `statements` has each one's parsed SQL. The result has the
+    tables, those used as `whole` rows, the `words` that may name columns, and the tables under a *.
+    For those `starred` ones no list is decoded unless it is named, since a check's report shows
+    none.
     """
     tables: dict[str, NamedTable] = {}
     for statement in statements:
@@ -68,8 +71,8 @@ def _needs_of_all(checks: Sequence[Check], statements: Sequence[Statement]) -> N
 def _check_that_names(table: str | None, checks: Sequence[Check]) -> Check | None:
     """Return the first check whose SQL mentions the table that an error is about, or else None.
 
-    The tables of all checks are loaded together, so this is how an error finds the check to blame.
-    `table` is None if the error names none.
+    A check is one of a project's validation rules. The tables of all checks are loaded together, so
+    this is how an error finds the check to blame. `table` is None if the error names none.
     """
     if not table:
         return None
@@ -99,6 +102,7 @@ def _finding(check: Check, columns: Sequence[str], row: ResultRow, file: str) ->
     # Of two columns with one name, as in a join, the first counts. So it is entered last.
     last_to_first = dict(zip(reversed(columns), reversed(row), strict=True))
     by_lower_name = {name.lower(): value for name, value in last_to_first.items()}
+    # PROVENANCE is _file, _path and _frame, which only say where a row is from.
     evidence = {
         name: as_json(value)
         for name, value in reversed(last_to_first.items())

@@ -80,8 +80,9 @@ class ColumnType:
     ) -> None:
         """Take in the schema's `type_`, so that this column has a SQL type even without values.
 
-        `is_handle` tells which structs refer to an entity, and so are shown as its integer id.
-        `outer` has the structs around this one, so that a type which holds itself comes to an end.
+        The Python types that its values would have are added to `kinds`. `is_handle` tells which
+        structs refer to an entity, and so are shown as its integer id. `outer` has the structs
+        around this one, so that a type which holds itself comes to an end.
         """
         if isinstance(type_, OptionalType):
             self.declare(type_.item, is_handle, outer)
@@ -107,6 +108,7 @@ class ColumnType:
         A struct that `is_handle` accepts refers to an entity, and becomes its integer id instead.
         `outer` has the structs around this one, so that a type which holds itself comes to an end.
         """
+        # Depth 0 is a table's whole row, which must keep its members as columns.
         if self.depth > 0 and is_handle(struct):
             self.kinds.add(int)
         elif struct not in outer and self.depth < _DEEPEST:
@@ -160,16 +162,17 @@ class ColumnType:
     def _has_too_many_fields(self) -> bool:
         """Return whether this column's objects are too wide for a SQL STRUCT, and so stay JSON.
 
-        Such an object is taken for a map. A table's own row may have any number of columns.
+        Such an object is taken for a map. A table's own row, at depth 0, may have any number of
+        columns.
         """
         return self.depth > 0 and len(self.fields) > MOST_FIELDS
 
     def limit_maps(self) -> int:
-        """Make each map in this column that is too wide for a STRUCT plain JSON, to save memory.
+        """Give the type JSON to each map in this column that is too wide for a SQL STRUCT.
 
-        Return how many leaves are left, for the recursion: a leaf is a part without parts of its
-        own, and DuckDB needs memory for each. An object of 8 or more members that are all objects,
-        such as {"Bob": {...}, "Eve": {...}}, is a map.
+        That saves memory. Return how many leaves the type still has, for the recursion: a leaf is a
+        part without parts of its own, and DuckDB needs memory for each. An object of 8 or more
+        members that are all objects, such as {"Bob": {...}, "Eve": {...}}, is a map.
         """
         fields = self.fields.values()
         leaves = sum(field.limit_maps() for field in fields)
@@ -200,10 +203,12 @@ class ColumnType:
         """Return the SQL type that holds all values seen, such as "BIGINT" or {"Xs": ["DOUBLE"]}.
 
         That is the form in which DuckDB's from_json takes it, to load the rows. Values that no one
-        type holds, such as numbers and lists, give "JSON".
+        type holds, such as numbers and lists, give "JSON". It goes by `kinds`, the Python types
+        seen, and by the types of objects' `fields` and lists' `item`.
         """
         if self.kinds == {dict} and not self.fields:
-            return "VARCHAR"  # as JSON, it would seem to have any member
+            # These objects were all empty. As JSON, the column would seem to have any member.
+            return "VARCHAR"
         if self.kinds == {dict} and not self._has_too_many_fields:
             return {field.name: field.structure() for field in self.fields.values()}
         if self.kinds == {list} and self.item:
@@ -224,6 +229,7 @@ class ColumnType:
             if self._least >= -(1 << 63) and self._most < 1 << 63:
                 return "BIGINT"
             return "UBIGINT" if self._least >= 0 and self._most < 1 << 64 else "HUGEINT"
+        # A _NumberWord is a string such as "NaN", which counts as a number among numbers.
         has_numbers = int in self.kinds or float in self.kinds
         if has_numbers and self.kinds <= {int, float, _NumberWord}:
             return "DOUBLE"
@@ -241,8 +247,9 @@ class ColumnType:
 def _kinds_of(values: Sequence[Any], source: Source) -> set[type]:
     """Return the Python types among a column's values, from which its SQL type is chosen.
 
-    Null has no say, and bytes are a list. Strings that are all words such as "NaN" count as numbers
-    if `source`, the data that they were read from, is JSON, which has no other way to write those.
+    Null is left out, and bytes count as a list. Strings that are all words such as "NaN" count as
+    numbers if `source`, the data that they were read from, is JSON, which has no other way to write
+    those.
     """
     kinds: set[type] = set()
     for kind in set(map(type, values)) - {NoneType}:
@@ -251,7 +258,8 @@ def _kinds_of(values: Sequence[Any], source: Source) -> set[type]:
         elif kind is bytes:
             kinds.add(list)
         elif kind is str and not source.records_types and _are_all_number_words(values):
-            # A file with real floats needs no such words, but keeps them if converted from JSON.
+            # MessagePack has real floats (`records_widths`), but keeps such words if converted from
+            # JSON. There they are a _NumberWord: a number among numbers, and otherwise text.
             kinds.add(_NumberWord if source.records_widths else float)
         else:
             kinds.add(kind)

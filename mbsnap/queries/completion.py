@@ -47,8 +47,8 @@ class Completer:
     def default_of(self, member: Member) -> object:
         """Return a member's declared default as plain data, for SQL to see where it is absent.
 
-        Maps and handles inside it are not yet in their SQL form, so it must be completed like any
-        value.
+        Maps and references to entities inside it are not yet in their SQL form, so the caller must
+        convert it like a value from the file.
         """
         return canonical(member.default_value, member.type, self._schema)
 
@@ -59,8 +59,10 @@ class Completer:
         key and value, and with --handle a reference to an entity becomes its id. Where none of
         those can occur, the values are returned without a look at them.
         """
+        # A scalar needs no change, and nor does a `native` struct such as FVector.
         if isinstance(type_, ScalarType) or getattr(type_, "native", False):
             return values
+        # Nor does an untyped (OPEN) value, when there is neither --handle nor a schema file.
         if not self.handles and not self._schema.file and type_ is OPEN:
             return values
         return [self._completed(value, type_) for value in values]
@@ -73,9 +75,11 @@ class Completer:
         """
         if isinstance(type_, OptionalType):
             type_ = type_.item
+        # The lookup is a diff's, and takes a side. Here both are this file, so _SERVER will do.
         if self.handles and (entity := self.handles.in_data(_SERVER, data)):
             if entity.token == NO_ENTITY:
                 return None
+            # An entity that has no id of its own shows as -1.
             return NO_ID if entity.is_anonymous else entity.id
         if isinstance(type_, MapType) and isinstance(data, dict | list):
             return self._completed_entries(data, type_)

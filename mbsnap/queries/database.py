@@ -47,9 +47,9 @@ _OrderedRow = tuple[tuple[int, ...], TableRow]  # a row, after a key that sorts 
 def connected(is_large: bool, output: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
     """Yield a new, empty DuckDB whose SQL can reach no file, network, extension or setting.
 
-    Queries and a project's checks run in it. With `is_large`, as for several snapshots, it keeps
-    its tables in a temporary file, with a limit on memory. `output` is the one file that it may
-    write.
+    `mbsnap query` and a project's own SQL validation rules run in it. With `is_large`, as for
+    several snapshots, it keeps its tables in a temporary file, with a limit on memory. `output` is
+    the one file that it may write.
     """
     with TemporaryDirectory(prefix="mbsnap-") as folder:
         config = _NO_EXTENSIONS | {"temp_directory": os.path.join(folder, "spill")}
@@ -102,8 +102,10 @@ class Database:
         maker = RowMaker(snapshot, self._settings)
         gathered: dict[StagedTable, list[_OrderedRow]] = defaultdict(list)
         for name, group in records(snapshot, self._needs):
+            # A query may call a table by more than one name, such as Health and Health_struct.
             for spelling in name.wanted_as(self._needs):
                 table = self._table_for_records(name, spelling)
+                # An empty list makes a table, but no rows.
                 if group is None:
                     continue
                 if not table.row_count:
@@ -115,6 +117,7 @@ class Database:
             for start in range(0, len(ordered_rows), _ROWS_AT_ONCE):
                 rows = [row for _order, row in ordered_rows[start : start + _ROWS_AT_ONCE]]
                 table.row_type.absorb(rows, snapshot.source)
+                # `query --tables` needs only the types, and not the rows.
                 if not self._is_listing:
                     table.keep(rows)
 
@@ -139,7 +142,9 @@ class Database:
         table = self._table(name, spelling)
         if table.name.kind == name.kind:
             return table
-        if spelling == name.spellings[-1]:  # a member is itself named like Foo_map
+        # The last spelling has the suffix. If even that is taken, a member is itself named like
+        # Foo_map.
+        if spelling == name.spellings[-1]:
             raise MbsnapError(f"two tables would be named {spelling}; rename one of their members")
         if self._is_listing:
             return self._table_for_records(name, name.spellings[-1])
@@ -169,8 +174,8 @@ class Database:
         """Return whether the member `name` of a table's structs is worth decoding into a column.
 
         `sample` is one of its values, and shows the cost. A list or a bulky member is decoded only
-        if the query may use it. Cheap ones always are, and are noted, so that an error can suggest
-        them.
+        if the query may use it. Cheap ones always are, so that an error about a mistyped column can
+        suggest them, until the table has very many.
         """
         is_list = isinstance(sample, List)
         is_table_wide = len(table.cheap_members) > MOST_FIELDS
@@ -198,11 +203,14 @@ class Database:
         error.
         """
         for declared in declared_tables(self._schema):
-            # A listing shows only what the files have, and the tables that always exist.
+            # `query --tables` shows only what the files have, and mbsnap's "own" tables, such as
+            # root.
             if self._needs.tables or declared.name.kind == "own":
                 for spelling in declared.name.wanted_as(self._needs):
                     self._declare_if_empty(self._table(declared.name, spelling), declared)
         for key, named in (self._needs.tables or {}).items():
+            # `_needs.tables` are those that the SQL names. One that its own WITH defines need not
+            # exist.
             if key not in self.tables and not named.is_defined_by_query:
                 raise self._unknown_table(named.typed, snapshot)
         for table in self.tables.values():
@@ -219,9 +227,11 @@ class Database:
         """
         if table.row_count or table.columns:
             return
+        # `_is_handle` tells which structs refer to an entity, and so show as its integer id.
         table.row_type.declare(declared.type, self._is_handle)
         for name in declared.ids:
             table.row_type.field(name).kinds.add(int)
+        # The map key's column, _key, is added only if the query's text mentions it.
         if declared.key_type and KEY in self._needs.words:
             table.row_type.field(KEY).declare(declared.key_type, self._is_handle)
 
@@ -325,13 +335,14 @@ class Database:
         """Raise an error if a subquery `in (select COLUMN from TABLE)` names a missing column.
 
         `statement` is the user's parsed SQL. DuckDB would take a mistyped column from the outer
-        query instead, and a check would always pass.
+        query instead, and a validation rule written that way would always pass.
         """
         named_tables = self._needs.tables or {}
         for table_name, column in statement.lookups:
             table = self.tables.get(table_name.lower())
             if table is None or column.lower() in table.columns:
                 continue
+            # A name that the query's own WITH defines may have other columns than the file's table.
             if not named_tables[table_name.lower()].is_defined_by_query:
                 near = suggestion(column, (known.name for known in table.columns.values()), 3)
                 cause = f"{table.spelling} has no column {column}{near}{self._schema_advice}"
@@ -341,7 +352,8 @@ class Database:
     def _schema_advice(self) -> str:
         """Return a hint about --schema for an error on an unknown column, or "" with a schema.
 
-        Without one, a member that no file has is no column, even if its name is spelled right.
+        Without a schema, a member that no file has gets no SQL column, even if its name is spelled
+        right.
         """
         return "" if self._schema.file else " (a member that no record has needs --schema)"
 

@@ -25,6 +25,8 @@ def declared_tables(schema: Schema) -> Iterator[DeclaredTable]:
     One that the files lack can then be empty, and no error in a query. Of two with one name, the
     first is meant.
     """
+    # Three tables always exist: the file's top value, MassBattle's tasks (orders such as move or
+    # chase), and the agents (units) that follow them.
     root, task = schema.root or OPEN, struct(schema, TASK)
     yield DeclaredTable(TableName("root", "own"), root)
     yield DeclaredTable(TableName("tasks", "own"), task)
@@ -36,7 +38,8 @@ def declared_tables(schema: Schema) -> Iterator[DeclaredTable]:
     for cpp_name in sorted(schema.own - {TASK, AGENT}):
         type_ = schema.named(cpp_name)
         if _is_record(type_):
-            # Any struct may be a fragment of an entity, and that entity may lie in a map.
+            # Any struct of the user's schema may be part of an entity's data, and so get its id.
+            # That entity may lie in a map, and so give it a key too.
             key_type = search.maps[0].key_type if search.maps else None
             yield DeclaredTable(TableName(cpp_name[1:], "struct"), type_, (ENTITY_ID,), key_type)
             yield from search.lists_in(type_, ids=(ENTITY_ID,))
@@ -76,6 +79,7 @@ class _ContainerSearch:
                 name = TableName(member.name, "map")
                 self.maps.append(DeclaredTable(name, held.value, ids, key_type=held.key))
             elif isinstance(held, ArrayType):
+                # MassBattle's tasks (orders) and agents (units) have fixed tables of their own.
                 if _is_record(held.item) and held.item.name not in (TASK, AGENT):
                     yield DeclaredTable(TableName(member.name, "list"), held.item, ids)
                 yield from self.lists_in(held.item, ids)

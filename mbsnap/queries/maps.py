@@ -78,8 +78,9 @@ def with_maps(group: Group) -> Iterator[Group]:
 def _part_of(group: Group, values: dict[int, Value], kind: type[Group]) -> Group:
     """Return a new group, of the class `kind`, for some of the values of `group`, with their paths.
 
-    It serves to split untyped objects into maps and structs. `values` has the value for each one
-    that is taken, keyed by its entry in `group.rows`.
+    It serves to split untyped objects into maps and structs. A group is the alike values at one
+    path. `values` has those to take, each keyed by its index among its containers' pooled contents,
+    as in `group.rows`.
     """
     batch = Batch.of(list(values.values()))
     return kind(batch, group.declared, OPEN, group.schema, group.parent, group.part, list(values))
@@ -96,6 +97,7 @@ def _may_be_maps(batch: Batch, sample: Struct) -> bool:
         return False
     if len(names) < MANY_NAMES and not _are_ids(names):
         return False
+    # If all have one byte layout (uniform), the sample's values settle it for them all.
     return not batch.is_uniform or _is_map(names, sample.values)
 
 
@@ -137,6 +139,7 @@ def keys_of(maps: Group, row: int) -> Sequence[object]:
     of them spell integers, or all structs, they become those.
     """
     keys = canonical_column(maps.batch[row].columns[0], maps.type.key_type, maps.schema)
+    # ObjectMaps are the untyped JSON objects that are taken for maps.
     if not isinstance(maps, ObjectMaps):
         return keys
     texts = list(map(str, keys))

@@ -55,8 +55,8 @@ class RowIds:
     def _root_ids(self, root: Group) -> TableColumns:
         """Return the id column for the top value of a file, such as {"MyTaskID": [3]}, or else {}.
 
-        There is one if the file is itself a struct with an id, such as a single task. The SQL rows
-        of all that is inside it inherit that id.
+        There is one if the file is itself a struct with an id, such as a single MassBattle task (an
+        order to some units). The SQL rows of all that is inside it inherit that id.
         """
         name = root.type.identity if isinstance(root.type, StructType) else ""
         value = root.sample.get(name) if isinstance(root.sample, Struct) else None
@@ -75,13 +75,15 @@ class RowIds:
         is_item = group.key is None and not group.part.is_key
         if not (is_item and isinstance(sample, Struct)):
             return ids
-        # An instanced struct inside a record is a fragment of it, and goes by that record's ids.
+        # A struct that names its own type, inside something with ids, is a fragment: one part of an
+        # entity's data. It goes by that entity's ids and key.
         is_fragment = bool(sample.struct_type and ids)
         if isinstance(parent.sample, Map) and not (sample.struct_type and KEY in ids):
             keys = self._entry_keys(parent, group, owners)
         else:
             keys = self._pair_keys(group) if are_pairs(group) else ()
         if keys:
+            # In a map within a map, the outer one's key becomes the column _outer_key.
             outer_keys = ids.get(KEY)
             ids[KEY] = keys
             if outer_keys is not None:
@@ -142,10 +144,12 @@ class RowIds:
         """Return a SQL column for each id that these items have themselves, such as UniqueID.
 
         `items` are alike structs that lie in `lists`, and `owners` has the index of each one's list
-        there. An item that lacks the id gets NO_ID, and not NULL.
+        there. An item that lacks the id gets NO_ID, which is -1, and not NULL. Queries join tables
+        on these columns.
         """
         columns: dict[str, list[Label]] = {}
         for row, owner in enumerate(owners):
+            # Each `steps` is one kind of id: its name, and its value for every item of that list.
             for steps in self._ids_in_list(lists, owner):
                 name = str(steps.name)
                 if name.lower() == ENTITY_ID.lower():
@@ -168,8 +172,10 @@ class RowIds:
         key_is_entity_id = bool(by_key) and by_key[0].name == ENTITY_ID
         first_item = items[0]
         by_schema = []
+        # These are the names of the members that the schema marks as ids.
         for name in self._schema.identities:
-            if name == ENTITY_ID:  # it may lie in a fragment, so any list is searched for it
+            # An entity's id may lie in one of its nested structs, so any list is searched for it.
+            if name == ENTITY_ID:
                 is_worth_reading = not key_is_entity_id
             else:
                 is_worth_reading = isinstance(first_item, Struct) and bool(first_item.get(name))

@@ -56,7 +56,8 @@ class RowMaker:
         """
         rows: Sequence[int] = range(len(group))
         batch, ids = group.batch, self._ids.of(group)
-        # With --handle no row can be skipped, since any handle may name an id of another type.
+        # --handle shows references to entities as their ids, which may differ in type, so with it
+        # no row can be skipped.
         if shortcuts.enabled and not self._completer.handles:
             rows, batch = self._type_samples.of(group, ids.values())
             ids = {name: [values[row] for row in rows] for name, values in ids.items()}
@@ -73,6 +74,8 @@ class RowMaker:
         """
         members = self._present_members(group, batch, is_wanted)
         members |= self._absent_members(group, len(batch))
+        # A member named like one of mbsnap's own columns, such as _path or _key, gains an
+        # underscore.
         _rename_reserved(members, reserved={*PROVENANCE, *{KEY, OUTER_KEY}.intersection(ids)})
         taken = set(map(str.lower, members))
         return {name: values for name, values in ids.items() if name.lower() not in taken} | members
@@ -87,6 +90,7 @@ class RowMaker:
         is_pair = are_pairs(group)
         columns: TableColumns = {}
         for position, (key, sample) in enumerate(group.sample.members()):
+            # This member only names the struct's type, and is no data.
             if key == STRUCT_TYPE:
                 continue
             name, declared = group.type.child(key)

@@ -29,8 +29,10 @@ class Needs(NamedTuple):
     def may_use_column(self, table: str, name: str, is_list: bool = True) -> bool:
         """Return whether the SQL may use the column `name` of `table`, so that it must be decoded.
 
-        It errs on the side of True. `table` is in lower case. `is_list` says that the column may
-        hold lists, which the * of a project's check does not ask for.
+        It errs on the side of True: the name need only occur in `words`, the SQL's text. `table` is
+        in lower case. All columns of the `whole` tables are used. In the `starred` ones, which a
+        validation rule reads with *, that excludes columns that may hold lists, as `is_list` says.
+        With `tables` None, as for `query --tables`, everything is used.
         """
         is_whole = table in self.whole or (table in self.starred and not is_list)
         return self.tables is None or is_whole or name.lower() in self.words
@@ -59,6 +61,7 @@ def parse(connection: DuckDBPyConnection, sql: str) -> Statement:
     """
     tree = _syntax_tree(connection, sql)
     nodes = list(_nodes(tree))
+    # These tables need every column, since a * or the table's own name stands for its whole row.
     starred = _tables_under_star(nodes)
     by_row = _tables_used_as_values(nodes)
     has_columns_pattern = any(node.get("class") == "STAR" and node.get("columns") for node in nodes)
@@ -66,6 +69,7 @@ def parse(connection: DuckDBPyConnection, sql: str) -> Statement:
         by_row |= starred
     words = sql.lower().replace('""', '"')  # a quoted name doubles its quotes
     needs = Needs(_named_tables(nodes), whole=frozenset(starred | by_row), words=words)
+    # `lookups` are the columns in subqueries `in (select ...)`, to be checked for typos later.
     return Statement(needs, by_row=frozenset(by_row), lookups=list(_lookups(nodes)))
 
 

@@ -25,6 +25,7 @@ class TableName(NamedTuple):
         The suffix says whether it is named after a list, a struct type or a map, and so tells apart
         tables that would share a name.
         """
+        # mbsnap's own tables, root, tasks and agents, have fixed names that no other may take.
         if self.kind == "own":
             return [self.plain]
         with_suffix = f"{self.plain}_{self.kind}"

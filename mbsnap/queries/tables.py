@@ -41,15 +41,17 @@ def records(snapshot: Snapshot, needs: Needs) -> Iterator[TableRecords]:
 
     `needs` has the tables that the query reads, and others may be left out. A map's table goes by
     its member's plain name, as a list's does, unless that is taken. A query can always name it with
-    _map.
+    a suffix, as in Army_map.
     """
     all_records = list(_RecordSearch(snapshot, needs).from_root())
     taken = {table.plain.lower() for table, group in all_records if group and table.kind != "map"}
+    # Also taken are mbsnap's fixed table names, and the user's struct names without their F.
     taken.update(OWN_TABLES, (cpp_name[1:].lower() for cpp_name in snapshot.schema.own))
     for table, group in all_records:
         gets_plain_name = table.kind == "map" and table.plain.lower() not in taken
         if gets_plain_name:
             yield TableRecords(TableName(table.plain, "list"), group)
+        # `query --tables`, for which `needs.tables` is None, lists each map under one name only.
         if not gets_plain_name or needs.tables is not None:
             yield TableRecords(table, group)
 
@@ -64,6 +66,8 @@ class _RecordSearch:
         part of the file that lacks those words can be skipped.
         """
         self._root, self._needs = snapshot.root.group, needs
+        # MassBattle's tasks, its orders to units, have a table whatever their list is called. So
+        # note their type, and the positions that lead from the root to each list of them.
         self._task_type = struct(snapshot.schema, TASK)
         self._task_list_orders = {place.order for place in snapshot.task_lists}
         # The names of members and types that the needed tables are named after.
@@ -78,9 +82,10 @@ class _RecordSearch:
         """Yield each group of alike structs in the file that become SQL rows, with their table.
 
         The search starts at the file's top value, which goes into the table `root`, and also into
-        `tasks` if the file is a single MassBattle task.
+        `tasks` if the file is a single MassBattle task, an order such as move or chase.
         """
         root, tables = self._root, [TableName("root", "own")]
+        # `_task_list_orders` has the positions that lead to the file's tasks, and () is the top.
         is_single_task = () in self._task_list_orders and isinstance(root.sample, Struct)
         if is_single_task:
             return self._visit(root, [*tables, TableName("tasks", "own")], "task")
@@ -90,8 +95,9 @@ class _RecordSearch:
         """Yield the alike values in `group` as rows of each of `tables`, then the rows in them.
 
         Only structs make rows, and vectors and the like do not. A struct that names its own type
-        goes into that type's table too, unless it is a MassBattle task or agent. `role` says
-        whether these are tasks, agents or a list of either, and is None otherwise.
+        goes into that type's table too, unless it is a MassBattle task (an order) or agent (a
+        unit), which have tables of their own. `role` says whether these are tasks, agents or a list
+        of either, and is None otherwise.
         """
         sample = group.sample
         if isinstance(sample, Struct) and not (sample.codec.form == "native" or is_vector(sample)):
@@ -99,6 +105,7 @@ class _RecordSearch:
                 yield TableRecords(table, group)
             if sample.struct_type and role not in ("task", "agent"):
                 yield TableRecords(struct_table(sample.struct_type), group)
+        # JSON objects that are really maps are set apart, so that their entries become rows.
         for containers in with_maps(group):
             yield from self._visit_parts(containers, role)
 
@@ -106,8 +113,8 @@ class _RecordSearch:
         """Yield the structs inside some containers that become SQL rows, with their tables.
 
         `group` is the alike structs, lists or maps at one path. `role` says whether they are
-        MassBattle tasks, agents or a list of either, or None. An empty list may yield a table
-        without rows.
+        MassBattle's tasks (orders), their agents (units) or a list of either, and is otherwise
+        None. An empty list may yield a table without rows.
         """
         item_tables = _tables_of_items(group, role)
         if item_tables and not any(group.batch.lengths()) and _may_hold_records(group):
@@ -115,8 +122,11 @@ class _RecordSearch:
                 yield TableRecords(table, None)
         for part in self._parts_to_open(group, item_tables, role):
             for child in group.below(part):
+                # Scalars have no parts, and so neither are nor hold rows.
                 if not child.sample.columns:
                     continue
+                # A fragment, one typed struct of an entity's data, is a row of its type's table
+                # only.
                 is_fragment = not role and self._are_fragments(child, holder=group)
                 tables = [] if part.is_key or is_fragment else item_tables
                 yield from self._visit(child, tables, self._role_of(child, outer=role))
@@ -128,22 +138,26 @@ class _RecordSearch:
 
         Skipping the rest saves decoding it. `group` is the alike containers, and a `Part` is one
         member across them, or all their items. `item_tables` are the tables that those items would
-        be rows of. `role` is None unless they are MassBattle tasks, agents or their lists, which
-        are never skipped.
+        be rows of. `role` is None unless they are MassBattle's tasks (orders), their agents (units)
+        or lists of those, which are never skipped.
         """
         sample = group.sample
+        # Nothing is skipped if these items are rows themselves, or if all tables are being listed.
         needs_all = (
             role is not None
             or self._leads_to_tasks(group)
             or any(map(self._may_be_needed, item_tables))
             or self._needs.tables is None
         )
+        # `_words` are the member and type names that the query's tables are named after.
         if not (needs_all or self._words):
             return
         for part in group.batch.parts:
+            # The keys of a JSON object that is taken for a map are only text, and hold no rows.
             if part.is_key and isinstance(group, ObjectMaps):
                 continue
-            # A member's name lies outside the bytes of its value, where the filter would miss it.
+            # The filter keeps the values whose bytes contain one of those words. A member's name
+            # lies outside the bytes of its value, so it is tested here.
             name = sample.names[part.position(0)].lower() if isinstance(sample, Struct) else ""
             if needs_all or any(word in name for word in self._words):
                 yield part
@@ -153,30 +167,34 @@ class _RecordSearch:
     def _may_be_needed(self, table: TableName) -> bool:
         """Return whether the query names this table, with a suffix such as _list or without one.
 
-        If so, none of the items that would be its rows may be skipped.
+        If so, the search of the file must not skip any item that would be one of its rows. `_words`
+        are the query's table names without suffixes, and `_needs` has them as typed.
         """
         return table.plain.lower() in self._words or bool(table.wanted_as(self._needs))
 
     def _leads_to_tasks(self, group: Group) -> bool:
         """Return whether the first value in `group` is, or holds, one of the file's lists of tasks.
 
-        Those MassBattle tasks fill the tables `tasks` and `agents` whatever their member is called,
-        so the search must not skip the way to them.
+        Tasks are MassBattle's orders to units. They fill the SQL tables `tasks` and `agents`
+        whatever their member is called, so the search for rows must not skip the way to them.
         """
+        # An `order` is the positions that lead from the root to a value, so a prefix is a
+        # container.
         return any(
             order[: len(group.pattern)] == group.orders([0])[0] for order in self._task_list_orders
         )
 
     def _are_fragments(self, items: Group, holder: Group) -> bool:
-        """Return whether `items` are fragments: self-typed structs in a list within an item.
+        """Return whether `items` are fragments, the typed structs that make up an entity's data.
 
-        `holder` is their lists, such as Entities[*].Fragments. They are only rows of their types'
-        tables, such as Health, and not of one named after the list. Where the outer container is an
-        object taken for a map, a query can still name the list's table, though `query --tables`
-        leaves it out.
+        They are if they name their own type, and their lists, `holder`, lie within an item of
+        another list or map, as Entities[*].Fragments does. Fragments are rows only of their types'
+        SQL tables, such as Health, and not of one named after the list.
         """
         if not (isinstance(items.sample, Struct) and items.sample.struct_type):
             return False
+        # ObjectMaps are JSON objects that are only guessed to be maps. Below one, a query can still
+        # name the list's table, though `query --tables` leaves it out.
         is_listing = self._needs.tables is None
         return any(
             isinstance(outer.sample, List | Map) and (is_listing or type(outer) is not ObjectMaps)
@@ -186,8 +204,9 @@ class _RecordSearch:
     def _role_of(self, group: Group, outer: _Role) -> _Role:
         """Return what the values in `group` are to MassBattle: "tasks", "task", "agents", "agent".
 
-        The plurals are the lists, and anything else gives None. `outer` is the same answer for
-        their container. It decides what goes into the SQL tables `tasks` and `agents`.
+        A task is an order such as move or chase, and its agents are the units that follow it. The
+        plurals are the lists, and anything else gives None. `outer` is the same answer for their
+        container. It decides what goes into the SQL tables `tasks` and `agents`.
         """
         if outer == "tasks":
             return "task"
@@ -195,6 +214,7 @@ class _RecordSearch:
             return "agent"
         if outer == "task":
             return "agents" if (group.key or "").lower() == "trackedagents" else None
+        # This has the positions that lead from the root to each list of tasks found in the file.
         if not (self._task_list_orders and isinstance(group.sample, List)):
             return None
         is_declared_so = group.type.item_type.name == self._task_type.name
@@ -204,15 +224,18 @@ class _RecordSearch:
 def _tables_of_items(group: Group, role: _Role) -> list[TableName]:
     """Return the SQL table for the items of the lists or maps in `group`, as a list of one or none.
 
-    It is named after their member, or after `role` if that says they are MassBattle's "tasks" or
-    "agents". Other values have none, and nor has a container that is itself an item, with no name.
+    It is named after their member, or after `role` if that says they are MassBattle's "tasks"
+    (orders) or "agents" (units). Other values have none, and nor has a container that is itself an
+    item, with no name.
     """
     if not isinstance(group.sample, List | Map):
         return []
     is_map = isinstance(group.sample, Map)
     if role and not is_map:
+        # An "own" table has a fixed name from mbsnap, and none from the file.
         return [TableName(role, "own")]
-    if is_map and group.key == ITEMS and group.parent:  # a save's change to a map's default
+    # A save game may hold a map as {"$removed": ..., "$items": ...}. The outer member names it.
+    if is_map and group.key == ITEMS and group.parent:
         group = group.parent
     if group.parent is None:
         return [TableName("root", "map" if is_map else "own")]
@@ -225,7 +248,8 @@ def _may_hold_records(containers: Group) -> bool:
     """Return whether these empty lists or maps are meant for structs, and so make a SQL table.
 
     A query on them then gives no rows, and no error. The schema's type tells, or else the one that
-    the file records. With neither, a list is taken to be, as in {"Units": []}, and a map is not.
+    the file records. With neither, a list such as {"Units": []} gives True, and a map False. Engine
+    structs such as FVector make no table.
     """
     declared = containers.type.item_type
     if declared is not OPEN:

@@ -48,13 +48,16 @@ class TypeSamples:
         """Return, by index, the few of the alike values in `group` that decide their SQL type.
 
         Those are the first, and each that can widen the type, such as the greatest integer.
-        Containers are trimmed to the parts that matter, so that listing the tables decodes little.
+        Containers are trimmed to the parts that matter, so that `query --tables`, which shows only
+        types, decodes little.
         """
+        # `batch` is all the values, and `sample` is one of them, which shows their kind.
         batch, sample = group.batch, group.sample
         if isinstance(sample, Scalar):
             return _scalar_samples(group)
         if not sample.columns:
             return {0: batch[0]}
+        # Some cannot be trimmed, such as an untyped map, each of whose keys becomes a SQL field.
         if _depends_on_all_parts(group):
             return dict(enumerate(batch))
         if (batch, group.type) not in self._known:
@@ -62,13 +65,16 @@ class TypeSamples:
         return self._known[batch, group.type]
 
     def _container_samples(self, group: Group) -> _Samples:
-        """Return, by index, trimmed copies of the containers that decide this group's SQL type.
+        """Return, by index, trimmed copies of the few containers that decide a group's SQL type.
 
-        Those are the first, and each that holds a value which can widen a type, such as the
-        greatest Hp. Only such values stay in the copies, so that listing the tables decodes little.
+        `group` is the alike structs, lists or maps at one path. The few are the first, and each
+        that holds a value which can widen a type, such as the greatest Hp. Only such values stay in
+        the copies, so that `query --tables`, which shows only types, decodes little.
         """
         parts_by_row: dict[int, _Parts] = defaultdict(dict, {0: {}})
         for child in group.children():
+            # An object with very many members is JSON to SQL whatever they hold, so a blank one
+            # will do.
             if _is_too_wide_for_types(child):
                 samples = {0: _assembled(child.sample, {})}
             else:
@@ -81,10 +87,11 @@ class TypeSamples:
 def _scalar_samples(group: Group) -> _Samples:
     """Return, by index, the few of the scalars in `group` that give the same SQL type as all do.
 
-    Those are the first, and such as the least and the greatest integer. Listing tables skips the
-    rest.
+    Those are the first, and any that can widen the type, such as the greatest integer. `query
+    --tables` shows only columns' types, so it skips the rest.
     """
     batch = group.batch
+    # OPEN means no declared type. With one, the values are first put into that type's form.
     if group.type is OPEN:
         scalars: Sequence[object] = batch.scalars()
     else:
@@ -106,15 +113,16 @@ def _is_too_wide_for_types(nested: Group) -> bool:
 def _depends_on_all_parts(group: Group) -> bool:
     """Return whether leaving out any part of the containers in `group` could change their SQL type.
 
-    If so, listing the tables must decode them whole. Each text key of an untyped map becomes a
-    field. A list that does not fit its declared type, such as four numbers for an FVector, might
-    fit it if it were shorter.
+    If so, `query --tables` must decode them whole to show that type. Each text key of an untyped
+    map becomes a field. A list that does not fit its declared type, such as four numbers for an
+    FVector, might fit it if it were shorter.
     """
     if isinstance(group.sample, Map) and group.type.key_type is OPEN:
         batches = (batch for part in group.batch.parts if part.is_key for _, batch in part.batches)
         return any(
             isinstance(keys.sample, Scalar) and str in map(type, keys.scalars()) for keys in batches
         )
+    # `type` is OPEN, for none, where the values do not fit their `declared` type.
     return isinstance(group.sample, List) and group.type is OPEN and group.declared is not OPEN
 
 
@@ -146,8 +154,9 @@ def _assembled(sample: Value, parts: _Parts) -> Value:
 def _widening_rows(values: Sequence[Any]) -> Iterator[int]:
     """Yield the indexes of the few plain values that give a column the same SQL type as all do.
 
-    Listing the tables can then skip the rest. They are the least and the greatest integer or byte
-    string, a text that is no word such as "NaN", every object and list, and one of each other kind.
+    `query --tables`, which shows only types, can then skip the rest. The few are the least and the
+    greatest integer or byte string, a text that is no word such as "NaN", every object and list,
+    and one of each other kind.
     """
     kinds = set(map(type, values))
     for kind in kinds:

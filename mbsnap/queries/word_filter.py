@@ -40,6 +40,7 @@ class WordFilter:
         column = part.column
         if not isinstance(column, Column) or len(column) < _WORTH_FILTERING:
             return part
+        # `_needles` are the table names as bytes, and the hits are the offsets where they occur.
         all_have_bytes = all(column.ends)
         if not (all_have_bytes and self._needles and shortcuts.enabled):
             return part
@@ -72,7 +73,8 @@ def _only(part: Part, column: Column, indexes: list[int]) -> Part:
     """
     kept = column.take(indexes)
     if kept and not kept.codecs[0].struct_type and _has_lists(kept[0]):
-        # Such records seldom share a byte layout, so the search for one is skipped.
+        # Untyped structs with lists seldom share a byte layout. Sorting them into alike batches
+        # here skips the search for one.
         kept.batches = sort_values(range(len(kept)), kept)
     positions = part.positions
     if not isinstance(positions, int):

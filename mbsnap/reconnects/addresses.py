@@ -75,6 +75,7 @@ class Addresses:
         guessed.
         """
         details = self.hidden(finding.details)
+        # "client" and "server" are the later and the earlier file's values.
         true_values = finding.details.get("client"), finding.details.get("server")
         shown_values = details.get("client"), details.get("server")
         has_address = repr(shown_values) != repr(true_values)  # as text, since NaN is not itself

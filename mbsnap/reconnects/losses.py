@@ -32,7 +32,8 @@ class LossPolicy(Policy, ABC):
     def loss(self, path: Path, is_reset: bool, was_set: bool) -> Loss | None:
         """Return how to report a member's change across a reconnect as a loss, or None if none.
 
-        Subclasses decide this for tasks and for players. `path` leads to the member. `was_set` says
+        A `Loss` has a rule's name and the consequence to tell the user. Subclasses decide this for
+        players and for MassBattle's orders to units. `path` leads to the member. `was_set` says
         that it was not at its default before, and `is_reset` that it has also gone back to it.
         """
 
@@ -57,10 +58,12 @@ class LossPolicy(Policy, ABC):
             return
         # A vector that crosses an axis has not been reset.
         is_reset = was_set and not is_set and not is_vector(holder)
+        # A `refilled` list is one that the game may fill again by itself, so it is never a loss.
         loss = None if member.refilled else self.loss(path, is_reset, was_set)
         if loss is None or before is None:
             comparer.member(after, before, member, path)
         elif is_reset or after is None or not comparer.same(after, before, member.type):
+            # Some members are lost by any change, and not only by a reset to their default.
             _report_loss(comparer, loss, after, before, member, path)
         else:
             comparer.member(after, before, member, path)

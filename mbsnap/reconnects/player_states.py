@@ -54,6 +54,7 @@ def _is_player(record: Struct) -> bool:
         return False
     unique_id = record.get("UniqueId")
     is_entity = isinstance(unique_id, Scalar) and isinstance(unique_id.value, int | float)
+    # A struct that names its own type is taken for a fragment, one part of an entity's data.
     is_fragment = "_structtype" in names
     return not (is_entity or is_fragment)
 
@@ -71,8 +72,8 @@ def player_states(players: Place | None) -> Column:
 def player_type(players: Place, snapshot: Snapshot) -> Type:
     """Return the schema's type for the player states at `players`, or `OPEN` if it has none.
 
-    Its defaults tell which members a reconnect has reset. It is what the schema declares at that
-    place, or else the schema's root, provided that it shares a member with the states.
+    The type's defaults tell which members a reconnect has reset. It is what the schema declares at
+    that place, or else the schema's root type, provided that it shares a member with the states.
     """
     declared = players.type if is_one_record(players) else players.type.item_type
     names = {

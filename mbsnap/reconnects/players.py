@@ -40,12 +40,15 @@ class PlayerPolicy(LossPolicy):
     def compare(self, comparer: Comparer, after: Place | None, before: Place) -> None:
         """Pair the players from before and after a reconnect, and report what each has lost.
 
-        `before` and `after` are where the two files keep their player states, and `after` is None
-        if its file has none. A player who is gone, ambiguous or new is reported too. `comparer`
-        diffs each pair, and its log takes the reports.
+        At a logout the server keeps a copy of the player's state, and a login gets the first copy
+        that matches. `before` and `after` are where the two files keep their player states, and
+        `after` is None if its file has none. A player who is gone, ambiguous or new is reported
+        too. `comparer` diffs each pair, and its log takes the reports.
         """
+        # To the comparer, the earlier file is the server and the later one the client.
         log, type_ = comparer.log, player_type(before, comparer.server)
         copies, returning = player_states(before), player_states(after)
+        # Paths name a player by PlayerId if all have one, and otherwise by position.
         id_steps = Steps.by("PlayerId", copies, type_, comparer.schema)
         # For each returning player, the copies that match. The player gets the first.
         matches = [
@@ -77,9 +80,9 @@ class PlayerPolicy(LossPolicy):
     ) -> None:
         """Report what one player lost between the states from `before` and `after` a reconnect.
 
-        A state that was not restored at all gets one error that says so. `comparer` then diffs the
-        two as the schema's `type_`, and reports under `path`, the player's location in the earlier
-        file.
+        The server should restore a copy of the state that it kept at the logout. A new PlayerId or
+        StartTime shows that it did not, which gets one error. `comparer` then diffs the two as the
+        schema's `type_`, and reports under `path`, the player's location in the earlier file.
         """
         changes = _changes_to_kept_members(comparer, after, before, type_, path)
         self._was_restored, self._player_path = not changes, path
@@ -94,12 +97,14 @@ class PlayerPolicy(LossPolicy):
         """Return how to report a player's member that a reconnect reset, or None if it is no loss.
 
         `is_reset` says that the member at `path` went back to its default, and `was_set` is not
-        needed here. It is no loss if any login may change it, or if the player was not restored at
-        all, since one error covers that.
+        needed here. It is no loss if any login may change it, as with the ping. Nor is it if the
+        player got none of their old state back, since one error covers that.
         """
+        # Only a member of the state itself may change so, and not one of that name deeper inside.
         is_players_own = len(path) == len(self._player_path) + 1
         may_change = is_players_own and fold(path[-1].name) in _MAY_CHANGE
         if is_reset and self._was_restored and not may_change:
+            # CopyProperties is the method by which Unreal keeps a player's state at a logout.
             return Loss("state-reset", "CopyProperties probably does not copy it")
         return None
 
@@ -114,9 +119,10 @@ class PlayerPolicy(LossPolicy):
     ) -> None:
         """Check a member of a player's state for loss in a reconnect, unless already reported.
 
-        The error for a player who was not restored tells of PlayerId and StartTime, so those are
-        then skipped. `comparer` calls this with the values `after` and `before`, or None if absent,
-        of the declared `member` at `path` in the struct `holder`.
+        A player who did not get their old state back (`_was_restored` is False) has one error that
+        quotes PlayerId and StartTime, so those are then skipped. `comparer` calls this with the
+        values `after` and `before`, or None if absent, of the declared `member` at `path` in the
+        struct `holder`.
         """
         is_reported = not self._was_restored and (
             path[-1].name.lower().endswith(("playerid", "starttime"))
@@ -150,9 +156,9 @@ def _changes_to_kept_members(
 ) -> list[str]:
     """Return a phrase such as "PlayerId went from 3 to 9" for each sign of a fresh player state.
 
-    A restored player keeps PlayerId and StartTime across a reconnect, so for one the list is empty.
-    `after` and `before` are the player's states, of the schema's `type_` and at `path`, and
-    `comparer` judges what is equal.
+    A player who gets their old state back at a reconnect keeps PlayerId and StartTime, and the list
+    is then empty. `after` and `before` are the player's states, of the schema's `type_` and at
+    `path`, and `comparer` judges what is equal.
     """
     changes = []
     for name in _KEPT_BY_THE_COPY:

@@ -43,7 +43,8 @@ class _Dump(NamedTuple):
     def player_places(self) -> list[Place]:
         """Return the location of this file's player states as a list of one, or [] if it has none.
 
-        Players are compared apart, and this is the form in which they are left out of all else.
+        A reconnect's players are compared by rules of their own, so the diff of all else takes this
+        as its list of places to skip.
         """
         return [self.players] if self.players else []
 
@@ -60,7 +61,8 @@ class _Dump(NamedTuple):
     def holds_only_tasks(self) -> bool:
         """Return whether this file has MassBattle's tasks and nothing else but player states.
 
-        If the other file around the reconnect has more, the rest was not lost, but just not dumped.
+        Tasks are its orders to units, and a game may dump those alone. If the file from the other
+        side of the reconnect has more, the rest was then not lost, but just not dumped.
         """
         for tasks in self.snapshot.task_lists:
             rest = without(self.snapshot.root, [*self.player_places, tasks])
@@ -74,9 +76,10 @@ def reconnect(
 ) -> DiffResult:
     """Return a report of what tasks, entities and players lost across a reconnect.
 
-    It is the work of `mbsnap reconnect`. `settings` are the diff's options, such as what to ignore.
-    `players_path` is the path from --players, or None to search for the player states. Network
-    addresses are masked. Raise if `before` holds nothing that could be lost.
+    It is the work of `mbsnap reconnect`, given snapshots from `before` a client dropped and `after`
+    it returned. Tasks are MassBattle's orders to units. `settings` are the diff's options, such as
+    what to ignore. `players_path` is the path from --players, or None to search for the player
+    states. Network addresses are masked. Raise if `before` holds nothing that could be lost.
     """
     old = _Dump(before, find_players(before, players_path))
     new = _Dump(after, find_players(after, players_path))
@@ -86,11 +89,13 @@ def reconnect(
             "nothing to check: it holds no task records, entities or player states; see --players"
         )
         raise MbsnapError(cause, before.file)
+    # A file of just [] could be a list of tasks or of players, so the other file decides.
     has_tasks = not all(map(_is_bare_empty_array, before.task_lists + after.task_lists))
     old, new = _settle_bare_array(old, has_tasks), _settle_bare_array(new, has_tasks)
 
     result = _compare_all_but_players(old, new, entity_lists, settings)
     result.server_file = before.file
+    # These are the snapshots whose entities an HTML report shows on its map.
     result.drawn = {"": lambda: [after, before]}
     _add_player_losses(result, old, new, settings)
     Addresses(before, after).hide_in(result)
@@ -100,7 +105,8 @@ def reconnect(
 def _is_bare_empty_array(records: Place) -> bool:
     """Return whether the list at `records` is empty and is its whole file, which holds just `[]`.
 
-    Such a file could be a list of tasks or of players, so the caller has to decide which.
+    Such a file could be a list of players or of MassBattle's tasks (orders to units), so the check
+    of a reconnect has to decide which.
     """
     return not (records.size or records.path)
 
@@ -108,8 +114,9 @@ def _is_bare_empty_array(records: Place) -> bool:
 def _settle_bare_array(dump: _Dump, has_tasks: bool) -> _Dump:
     """Return `dump`, a file from around a reconnect, with a bare `[]` taken as tasks or as players.
 
-    A file of just `[]` passes for both. It stands for tasks if either file clearly has some, as
-    `has_tasks` says, and else for players.
+    Tasks are MassBattle's orders to units. A file of just `[]` passes for a list of either, but
+    must be checked as only one. It stands for tasks if either file clearly has some, as `has_tasks`
+    says, and else for players.
     """
     if not has_tasks:
         return dump._replace(snapshot=replace(dump.snapshot, task_lists=[]))
@@ -124,14 +131,16 @@ def _compare_all_but_players(
     """Return a report of what a reconnect lost or changed in everything but the player states.
 
     `old` and `new` are the files from before and after, `entity_lists` are the lists of entities in
-    `old`, and `settings` are the diff's options. Players are paired by rules of their own, later. A
-    difference that a healthy game may have becomes a note, and not an error.
+    `old`, and `settings` are the diff's options. Players are paired by rules of their own, later.
+    Tasks, MassBattle's orders to units, must survive intact. A difference that a healthy game may
+    have becomes a note, and not an error.
     """
     policy = TaskPolicy(old.snapshot)
     comparer = Comparer(new.snapshot, old.snapshot, settings, policy)
     compare_payloads(comparer, (new.player_places, old.player_places))
     result = conclude(comparer, "reconnect")
     result.caveats = result.caveats or []
+    # Add errors for references to entities that --handle left unchecked.
     result.findings += unnamed_handles(comparer)
     name_lost_tasks(result.findings)
     if entity_lists:
@@ -139,7 +148,8 @@ def _compare_all_but_players(
 
     task_lists = old.snapshot.task_lists
     if not (task_lists or new.snapshot.task_lists):
-        # Around the players, a tick may well move on between a logout and a login.
+        # With no tasks, a tick or the like may well move on between a logout and a login. A change
+        # to an entity, or a value that is gone or zeroed, still stays an error.
         for finding in result.findings:
             if not (_is_inside(finding, entity_lists) or _is_gone_or_zeroed(finding)):
                 _soften(finding)
@@ -164,10 +174,12 @@ def _add_player_losses(result: DiffResult, old: _Dump, new: _Dump, settings: Com
     policy = PlayerPolicy()
     comparer = Comparer(new.snapshot, old.snapshot, settings, policy)
     policy.compare(comparer, new.players, old.players)
+    # This logs the differences that the comparer held back until the end.
     comparer.settle()
     for finding in comparer.log.finish():
         _soften(finding)
         result.findings.append(finding)
+    # These count the differences that the user's options hide.
     result.hidden += comparer.log.hidden
     if old.snapshot.schema.file and player_type(old.players, old.snapshot) is OPEN:
         caveat = "the schema has no player state as its root, so players' defaults count as zero"
@@ -177,7 +189,8 @@ def _add_player_losses(result: DiffResult, old: _Dump, new: _Dump, settings: Com
 def _soften(finding: Finding) -> None:
     """Turn a reported error into a note, in place, since a game may move on during a reconnect.
 
-    It stays an error if its rule tells of a loss, or of something left unchecked.
+    It stays an error if its rule is in _ALWAYS_ERRORS: a lost player or state, or data left
+    unchecked.
     """
     if finding.severity == "error" and finding.rule not in _ALWAYS_ERRORS:
         finding.severity = "note"
@@ -188,8 +201,9 @@ def _entities_not_compared(
 ) -> Iterator[Finding]:
     """Yield an error for each of one file's `entity_lists`, since the other file holds only tasks.
 
-    Otherwise a reconnect would pass with its entities unchecked. `tasks_only` is that other file.
-    `log`, the diff's report, knows which lists the user ignores, and those get no error.
+    Otherwise a reconnect would pass with its entities unchecked. `tasks_only` is that other file,
+    with nothing but MassBattle's orders to units. `log`, the diff's report, knows which lists the
+    user ignores, and those get no error.
     """
     for place in entity_lists:
         if not log.hiding.ignoring((*place.path, ANY_ITEM)):
@@ -215,8 +229,8 @@ def _is_gone_or_zeroed(finding: Finding) -> bool:
 def _is_inside(finding: Finding, lists: list[Place]) -> bool:
     """Return whether a reported difference is about any of these lists, or about something in one.
 
-    Across a reconnect, one inside the lists of entities or tasks stays an error, while others may
-    become notes.
+    `lists` are where a file keeps its entities, or MassBattle's orders to them. A reconnect must
+    leave those intact, so a difference there stays an error, while others may become notes.
     """
     steps = finding.steps
     for place in lists:

@@ -16,25 +16,30 @@ class TaskPolicy(LossPolicy):
     def __init__(self, before: Snapshot) -> None:
         """Prepare to judge what MassBattle's tasks lost in a reconnect, given the file `before`.
 
-        It notes where that file keeps its tasks, since only members inside them count as lost.
+        A task is an order to some units, such as move or chase, which a returning client must
+        rebuild. This notes where the earlier file keeps its tasks, or that it is just one, since
+        only members inside them count as lost.
         """
         self.is_one_task = any(map(is_one_record, before.task_lists))
         self._task_list_paths = {printed(tasks.path).lower() for tasks in before.task_lists}
 
     def loss(self, path: Path, is_reset: bool, was_set: bool) -> Loss | None:
-        """Return how to report a change to a task's or agent's member as a loss, or None if none.
+        """Return how to report a change across a reconnect as a loss, or None if it is no loss.
 
-        The member at `path` decides which consequence the user is told of. `was_set` says that it
-        was not at its default before the reconnect, and `is_reset` that it has gone back to it. Any
-        change to a TemplateKey that was set is a loss; other members must be reset.
+        The member at `path` is in a task, a MassBattle order such as move or chase, or in one of
+        its agents (units). It decides which consequence the user is told of. `was_set` says that it
+        was not at its default before, and `is_reset` that it has gone back to it.
         """
         name = path[-1].name
+        # This names the Blueprint that gets the task's events, so any change to it is a loss.
         if name == "TemplateKey" and was_set:
             return Loss("binding-lost", "its Blueprint handlers stop firing")
         if not is_reset or name == "TrackedAgents":  # lost agents are named one by one
             return None
+        # This flag keeps the success event from firing more than once.
         if name == "bSuccessFired":
             return Loss("latch-reset", "OnAgentSuccess can fire twice")
+        # These record which task took over another's agents when the two were merged.
         if name in MERGE_MEMBERS:
             return Loss("merge-lost", "events reach the wrong task")
         return Loss("state-reset", "it is not captured, or not restored")
@@ -50,17 +55,20 @@ class TaskPolicy(LossPolicy):
     ) -> None:
         """Check a member of a MassBattle task for loss in a reconnect, and diff any other as usual.
 
-        Outside the tasks, the plugin's defaults are not public, so a reset cannot be told.
-        `comparer` calls this with the values `after` and `before`, or None if absent, of the
-        declared `member` at `path` in the struct `holder`.
+        A task is an order to some units, such as move or chase. Elsewhere the plugin's defaults are
+        not public, so a reset to one cannot be recognised. `comparer` calls this with the values
+        `after` and `before`, or None if absent, of the declared `member` at `path` in the struct
+        `holder`.
         """
+        # The whole file may be one task. Otherwise `owner` is the id of the task being compared.
         is_inside_a_task = self.is_one_task or comparer.owner is not None
         if not is_inside_a_task:
             if after is None and printed(path).lower() in self._task_list_paths:
                 after = List.of([])  # so that each of its tasks is reported as lost
             comparer.member(after, before, member, path)
             return
-        # A rebuild may fill a list such as Locations again, from the agents.
+        # Rebuilding a task may fill a list such as Locations again from its units, which is no
+        # loss.
         was_refilled = member.refilled and isinstance(after, List) and _is_absent_or_empty(before)
         if not was_refilled:
             super().member(comparer, after, before, member, holder, path)
@@ -69,8 +77,8 @@ class TaskPolicy(LossPolicy):
 def _is_absent_or_empty(value: Value | None) -> bool:
     """Return whether a member is absent, which None stands for, or is a list without items.
 
-    A list that was so before a reconnect may be filled by the rebuild, which is not worth
-    reporting.
+    A client that reconnects rebuilds its units' orders, and may fill some lists that were empty
+    before. That is not worth reporting.
     """
     return value is None or (isinstance(value, List) and not value.items)
 
@@ -78,8 +86,9 @@ def _is_absent_or_empty(value: Value | None) -> bool:
 def name_lost_tasks(findings: list[Finding]) -> None:
     """Relabel each reported difference that is a task gone after a reconnect as `task-lost`.
 
-    The diff only says that one file lacks an item, while the new message says what that breaks. In
-    `findings`, "server" stands for the earlier file.
+    A task is a MassBattle order to some units (agents), and its id is MyTaskID. The diff only says
+    that one file lacks an item, while the new message says what that breaks. In `findings`,
+    "server" stands for the earlier file.
     """
     for finding in findings:
         if finding.rule != "only-on-server" or not finding.steps:
@@ -87,4 +96,5 @@ def name_lost_tasks(findings: list[Finding]) -> None:
         last_step = finding.steps[-1]
         if last_step.kind == "item" and last_step.name == "MyTaskID":
             finding.rule = "task-lost"
+            # A unit's fragments, the structs of its data, likely name its task by that id.
             finding.message = "the task is gone, so ownership checks on its agents' fragments fail"
