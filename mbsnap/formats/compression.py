@@ -76,7 +76,7 @@ class _ChunkedReader:
         while self._at < len(self._data):
             header = self._read_header()
             record_sizes.append(self._read_chunks(header.chunk_size))
-        # The proxy archive writes a record per chunk; a direct call writes one record in all.
+        # Unreal writes either one record for all the data, or one record for each chunk of it.
         record_size = max(record_sizes[0], 1) if len(record_sizes) > 1 else None
         label = f"Unreal chunked v{header.version} ({self._algorithm})"
         wrap = partial(_write_records, header, self._algorithm, record_size)
@@ -86,13 +86,14 @@ class _ChunkedReader:
         """Move past the header of the file's next compressed record, and return it.
 
         It gives the chunk size that unpacking needs. A version 2 header also names the algorithm,
-        which is noted on the reader. Raise if no record starts here.
+        which is kept in `_algorithm`. Raise if no record starts here.
         """
         start = self._at
         if self._take(4) != CHUNKED_MAGIC:
             raise self._error("bytes after the last compressed record; the file is damaged")
         version = 2 if self._take(4) == _VERSION_2 else 1
         size_field = self._take(8)
+        # The magic number in place of a size stands for the default size.
         if size_field.startswith(CHUNKED_MAGIC):
             chunk_size = _DEFAULT_CHUNK_SIZE
         else:
@@ -153,9 +154,10 @@ class _ChunkedReader:
 
 
 def _guess_algorithm(chunk: bytes) -> str:
-    """Return the algorithm that a chunk's first bytes suggest, such as "zlib" for 78 9C.
+    """Return the algorithm that a compressed chunk's first bytes suggest: "zlib" for 78 9C.
 
-    A version 1 record does not name its algorithm. An LZ4 block has no mark, so it is the default.
+    Version 1 of Unreal's compressed format does not name the algorithm that unpacks it. An LZ4
+    block has no mark, so it is the default.
     """
     if chunk.startswith(_GZIP_START):
         return "gzip"

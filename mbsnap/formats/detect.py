@@ -52,9 +52,13 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
             data, wrapper = unwrapped
             wrappers.append(wrapper)
             sizes.append(len(data))
+        # If the snapshot only starts further in, this raises an error that advises an --offset.
+        # None stands for data that had to be unpacked, which no offset can reach into.
         skipped = None if wrappers else len(header)
         refusals.refuse_own_header(data, skipped, partial(_require_readable, options=options))
         document = _parse(data, options)
+        # Look for damage now. To save time, a large file is only spot-checked if `options` allow
+        # it.
         is_large = options.lazy_from is not None and len(data) >= options.lazy_from
         document.check(whole=not (is_large and shortcuts.enabled))
     except MbsnapError as error:
@@ -70,9 +74,9 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
 def exactness(file: str, data: bytes, options: ReadOptions) -> int:
     """Return a rank for a snapshot's format: the higher, the more it records about each value.
 
-    JSON is 0, MessagePack 1 and tagged binary 2. It decides which file to read when a frame was
-    dumped in several formats. `data` is the content of `file`, which is named only in errors, and
-    `options` say how to unpack it.
+    JSON is 0, MessagePack 1 and tagged binary 2. It decides which file to read when one game tick
+    was saved in several formats. `data` is the content of `file`, which is named only in errors,
+    and `options` say how to unpack it.
     """
     try:
         _, body = _split_header(data, options)
@@ -92,9 +96,10 @@ def _format_of(payload: bytes) -> Literal["json", "msgpack", "tagged"]:
 
 
 def _split_header(data: bytes, options: ReadOptions) -> tuple[bytes, bytes]:
-    """Return the game's own header, which --offset skips, and the rest of the file.
+    """Return the bytes that the game put before its snapshot, and the rest of the file's `data`.
 
-    The header is empty if no offset is given, or if this file turns out to have none.
+    No reader understands such a header, so the user gives its length as --offset, which is in
+    `options`. The header is empty if no offset is given, or if this file turns out to have none.
     """
     offset = options.offset
     if not offset or _has_no_header(data, options):
@@ -107,7 +112,9 @@ def _split_header(data: bytes, options: ReadOptions) -> tuple[bytes, bytes]:
 def _has_no_header(data: bytes, options: ReadOptions) -> bool:
     """Return whether the snapshot starts at byte 0, so that --offset would cut into it.
 
-    In `diff game.sav game.json --offset 4`, only the save has the game's header.
+    `data` is the whole file, and `options` hold the user's --offset, a count of bytes to skip. One
+    offset serves all files, but in `diff game.sav game.json --offset 4`, only the save has the
+    game's header.
     """
     try:
         document = _parse(_payload_of(data, options), options)
@@ -116,7 +123,8 @@ def _has_no_header(data: bytes, options: ReadOptions) -> bool:
         # JSON with a mistake in it has none either, and its error should name that mistake.
         looks_like_json = bool(_JSON_START.match(data)) and not _CONTROL_BYTE.search(data)
         return looks_like_json and not _JSON_START.match(data, options.offset)
-    # A header may itself be tagged properties. The snapshot then reads as their trailer.
+    # A game's header may itself parse as a small snapshot. The real one then lies in the `trailer`,
+    # the bytes left over after that.
     offset_is_in_trailer = options.offset >= len(data) - len(document.trailer)
     return not (any(document.trailer) and offset_is_in_trailer)
 
@@ -127,6 +135,7 @@ def _unwrap_once(data: bytes, options: ReadOptions, depth: int) -> tuple[bytes, 
     Return what was inside, and a `Wrapper` that can put the layer back after an edit. Return None
     if no layer is left. `depth` is how many have come off already, and `options` limit the size.
     """
+    # Unreal's binary snapshot is never a layer, though its first bytes may look like one.
     if is_tagged(data):
         return None
     if depth > _MAX_WRAPPERS:
@@ -190,6 +199,7 @@ def _parse_text(payload: bytes, options: ReadOptions) -> Document:
     if not text.starts_as_unicode(payload) and not _starts_as_text(payload):
         raise refusals.unknown_binary(payload)
     utf8, encoding = text.as_utf8(payload, options.encoding)
+    # JSON may begin with white space and comments.
     gap = re.match(GAP, utf8, re.DOTALL)
     start = gap.end() if gap else 0
     if not _JSON_START.match(utf8, start):

@@ -28,7 +28,10 @@ class ReadOptions:
     lazy_from: int | None = None  # a payload this large is checked only where it is looked at
 
     def __post_init__(self) -> None:
-        """Raise if the offset or the size limit is out of range, or the encoding is unknown."""
+        """Raise unless the user's --offset, size limit and --encoding are usable.
+
+        A bad setting is thus reported before any file is read with it.
+        """
         if self.offset < 0 or self.max_size < 1:
             raise MbsnapError("the offset cannot be negative, nor the size limit less than 1")
         try:
@@ -103,10 +106,10 @@ class Document:
 
     @cached_property
     def batch(self) -> Batch:
-        """Return the snapshot's root value as a batch, a set of like values that are read together.
+        """Return the snapshot's top value as a `Batch`, a set of same-shaped values read at once.
 
-        Every walk over the snapshot starts from this one, so that the values below the root are
-        sorted into batches only once.
+        Checking, diffing and other walks over the snapshot start from it. It is cached, so that the
+        values further down are sorted by shape only once.
         """
         return Batch.of([self.value])
 
@@ -142,8 +145,9 @@ class Document:
         self.is_checked = whole
 
     def has_text_structs(self) -> bool:
-        """Return whether any struct is written as text, like (X=1.500000), with rounded floats.
+        """Return whether the file writes any struct as text, like (X=1.500000), rounding floats.
 
         `diff` and `convert` tell the user so, since the rounding can hide a small difference.
         """
+        # A binary file, which records its types, has no need to write structs as text.
         return not self.source.records_types and export_text.occurs_in(self.source.data)

@@ -46,15 +46,16 @@ class Editor:
     def replaced(self, old: Value, new: Replacement) -> bytes:
         """Return the bytes to write over the value `old`, for an edit that sets it to `new.value`.
 
-        `new` also has the old value's byte range, and the codec that writes its type. Each format
-        implements this in its own encoding.
+        `new` also has the old value's byte range, and its `codec`, the writer for its type. JSON,
+        MessagePack and Unreal's binary format each implement this in their own encoding.
         """
         raise NotImplementedError
 
     def can_change(self, container: Value) -> bool:
         """Return whether a struct, list or map can gain or lose parts by patching the file's bytes.
 
-        If not, an edit must replace the whole container. Only tagged binary ever says no.
+        If not, an edit must replace the whole container. This default allows it. Only Unreal's
+        binary format ever says no, as for a vector, whose members are fixed.
         """
         return True
 
@@ -66,9 +67,9 @@ class Editor:
     ) -> Iterable[RankedPatch]:
         """Return an edit's sorted byte `patches`, with more that correct the file's size fields.
 
-        `planned` has the changes to values that the patches make, and `ancestors` gives the
-        containers around those, whose sizes may change. This default, for a format without size
-        fields, adds nothing.
+        A patch is new bytes for a range of the file. `planned` lists the edited values with the
+        change to each, and `ancestors()` the containers around them, whose recorded sizes may
+        change. This default, for a format without size fields, adds nothing.
         """
         return patches
 
@@ -108,9 +109,10 @@ class Editor:
     def varying(self, number: Codec) -> Varying | None:
         """Return a placeholder number, so one byte patch can serve many structs in a migration.
 
-        `number` is the codec that writes it. Each struct's own number later replaces the
-        placeholder's bytes. None, the default, means that those would not stand out in a patch, so
-        each struct needs its own.
+        Each struct gains a member with a number of its own, which later replaces the placeholder's
+        bytes in the patch. `number` is the writer for that number's type. None, the default, means
+        that this format cannot find a placeholder again by its bytes, so each struct needs its own
+        patch.
         """
         return None
 

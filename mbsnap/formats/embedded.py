@@ -20,13 +20,14 @@ IMPLIED_NAMES = """x y z w pitch yaw roll r g b a min max isvalid bisvalid cente
 
 
 def decode(value: Value, declared: Type) -> Value:
-    """Return what an opaque value really holds, so that it can be inspected and compared.
+    """Return what a byte array or an undecoded value really holds, to inspect and compare it.
 
-    A byte array may hold a whole object as tagged properties. Undecoded (`Raw`) bytes, and a map
-    from before Unreal 5.4 whose structs had to be guessed, can be read by the type that the schema
-    has `declared`. Any other value comes back as it is.
+    A byte array may hold a whole object in Unreal's binary format. Undecoded (`Raw`) bytes can be
+    read as `declared`, their type in the schema. So can a map from before Unreal 5.4, which does
+    not name its structs and so has a `guessed` layout. Any other value comes back as it is.
     """
     if isinstance(value, Raw) or value.codec.guessed:
+        # A bare `Type` means that the schema says nothing about the value.
         is_untyped = type(declared) is Type
         return value if is_untyped else _as_declared(value, wire_type(declared))
     data = as_bytes(value)
@@ -34,6 +35,7 @@ def decode(value: Value, declared: Type) -> Value:
         return value
     if not value.end:  # it lies in no file, so it has no place to be remembered by
         return _open_byte_array(value, data)
+    # Each array is opened once, and the result is cached on its file by the array's offset.
     kept, key = value.codec.source.kept, ("body", value.start)
     if key not in kept:
         kept[key] = _open_byte_array(value, data)
@@ -43,12 +45,13 @@ def decode(value: Value, declared: Type) -> Value:
 def _open_byte_array(array: Value, data: bytes) -> Value:
     """Return the object that a game serialised into a byte array, or else the array itself.
 
-    `data` is the content of `array`, and is read as tagged properties so that its members can be
-    inspected. The result notes which array holds it, so that edits can be written back there.
+    `data` is the content of `array`, and is read in Unreal's binary format so that its members can
+    be inspected. The result notes which array holds it, so that edits can be written back there.
     """
     from mbsnap.formats.tagged.reader import look_into
 
     body = look_into(data, array.codec.source) or array
+    # Only an array that could be opened gives a value with bytes of its own to link back.
     if body.codec.source is not array.codec.source and body.end:
         body.codec.source.held_in = array
     return body
@@ -57,8 +60,8 @@ def _open_byte_array(array: Value, data: bytes) -> Value:
 def body_of(array: Value) -> Value:
     """Return the struct in a byte array that is known to hold Unreal's tagged properties.
 
-    It serves to check an edit inside such an array. Unlike `decode`, this also opens one that the
-    edit has left without members.
+    After an edit inside such an array, the result is checked by reading it back. `decode` opens
+    most arrays, but leaves one that now has no members, which is then read here.
     """
     from mbsnap.formats.tagged.reader import read
 
@@ -70,7 +73,8 @@ def read_as(value: Value, wire: WireType) -> Value | None:
     """Return a value's bytes decoded again as the Unreal type `wire`, or None if they do not fit.
 
     It helps when the file says too little of a type, and a schema or the other file in a diff knows
-    more. Only a value in tagged binary, or a raw one that was converted from there, has such bytes.
+    more. Only a value in Unreal's binary format has bytes to decode again, or one that `convert`
+    copied undecoded from there.
     """
     from mbsnap.formats.tagged.reader import reread
 
@@ -90,8 +94,8 @@ def comparable_bytes(raw: Raw) -> bytes:
 def is_engine_struct(name: str) -> bool:
     """Return whether Unreal writes the struct of this name in a layout of its own, as for Vector.
 
-    Such a struct has no tags to name its members, so migrations and queries treat it apart from a
-    game's own structs.
+    Such a struct is written without its members' names, so migrations and queries treat it apart
+    from a game's own structs.
     """
     from mbsnap.formats.tagged.natives import NATIVES
 
@@ -105,12 +109,14 @@ def _as_declared(value: Value, declared: WireType) -> Value:
     its structs, and a converted file may hold undecoded (`Raw`) bytes.
     """
     recorded = value.codec.type
+    # In such a map or set, put the schema's struct wherever the file has an unnamed one.
     if value.codec.guessed and recorded.name == declared.name:
         children = tuple(
             in_schema if in_file == UNNAMED_STRUCT and in_schema.struct_name else in_file
             for in_file, in_schema in zip(recorded.children, declared.children, strict=True)
         )
         return read_as(value, WireType(declared.name, children)) or value
+    # With no `end` offset, the bytes were not read from a binary file but from converted data.
     if isinstance(value, Raw) and not value.end and _label_allows(value.label, declared):
         return read_as(value, declared) or value
     return value

@@ -33,8 +33,8 @@ class FileSpelling:
     def __init__(self, root: Group) -> None:
         """Prepare to learn how one file writes its vectors, enums and byte arrays.
 
-        `root` is the top of its snapshot, with the schema. New values are then written the same
-        way.
+        `root` holds the file's top value and its schema. An edit then writes new values the same
+        way, such as a vector as a list or as an object, so that the game can read them.
         """
         self._root = root
         self._schema: Definitions = root.schema
@@ -48,7 +48,8 @@ class FileSpelling:
         the value. The form is that of the value which it `replaces`, or else of the file's others
         of the schema's `declared` type.
         """
-        if keeps_names(holder) or holds_text(holder):  # binary and text have one spelling each
+        # In Unreal's binary format, and in structs written as text, each type has only one form.
+        if keeps_names(holder) or holds_text(holder):
             return value
         return self._respelled(value, declared, replaces)
 
@@ -62,9 +63,11 @@ class FileSpelling:
             return value
         if isinstance(declared, OptionalType):
             declared = declared.item
+        # An FInstancedStruct names its own type, which says more than the schema's does.
         if isinstance(value, Struct) and value.struct_type:
             declared = self._schema.instanced(value.struct_type)
         value = self._with_parts_respelled(value, declared)
+        # Only engine structs such as vectors, enums and byte arrays have a choice of forms.
         kind = _kind_of(declared)
         if kind is None:
             return value
@@ -89,6 +92,7 @@ class FileSpelling:
             return Map(value.keys, items(value.values), value.codec)
         if isinstance(value, List):
             return List(items(value.items), value.codec)
+        # A map with text keys is held as a struct, whose members all have the map's value type.
         if isinstance(value, Struct) and isinstance(declared, MapType):
             return Struct(value.shape, items(value.values), value.codec)
         if isinstance(value, Struct):
@@ -102,9 +106,9 @@ class FileSpelling:
     def _usual(self, kind: SpelledKind, type_name: str) -> Spelling | None:
         """Return the form, such as "list" or "object", in which the file mostly writes this type.
 
-        New values are written so too. If the file has no `type_name`, others of its `kind` decide:
-        one with its vectors as lists gets a list for its first rotator. None means that it holds
-        nothing of the kind.
+        New values are written so too. If the file has no `type_name`, others of its `kind` (engine
+        struct, enum or byte array) decide: a file with its vectors as lists gets a list for its
+        first rotator. None means that it holds nothing of the kind.
         """
         by_type = self._counts[kind]
         counts = by_type.get(type_name) or sum(by_type.values(), Counter[Spelling]())
@@ -118,22 +122,26 @@ class FileSpelling:
         value is written in the commonest form, which the game can surely read.
         """
         counts: dict[SpelledKind, dict[str, Counter[Spelling]]] = defaultdict(dict)
+        # Walk down from the top. A group is many values of one shape at one path, so its first
+        # value shows the form of all.
         waiting = [self._root]
         while waiting:
             group = waiting.pop()
             kind = _kind_of(group.type)
             if kind and (spelling := _spelling_of(Place(group).as_found, kind)):
                 counts[kind].setdefault(group.type.name, Counter())[spelling] += len(group)
+            # Skip Unreal's binary and struct text, which have no choice of forms, and untyped
+            # parts.
             if not keeps_names(group.sample) and self._may_hold_typed_values(group):
                 waiting += group.children()
         return counts
 
     def _may_hold_typed_values(self, group: Group) -> bool:
-        """Return whether the schema could give a type to anything inside this group of like values.
+        """Return whether anything inside `group`, same-shaped values at one path, may have a type.
 
-        If not, the count of how the file writes each type can skip them. Inside an untyped value,
-        only an instanced struct can have one, since it names its own, and only by a user's own
-        schema.
+        If not, they are skipped when counting how the file writes each type. A bare `Type` means
+        that the schema says nothing of them. An FInstancedStruct inside still names its own type,
+        which helps only if the user's schema defines types (`own`).
         """
         return type(group.type) is not Type or bool(self._schema.own)
 
@@ -144,6 +152,7 @@ def _kind_of(declared: Type) -> SpelledKind | None:
     A vector may be an object or a list, an enum a name or a number, and a byte array a list or
     binary. A new value of such a type must follow its file.
     """
+    # A native struct is one of the engine's own, such as FVector.
     if isinstance(declared, StructType) and declared.native:
         return "engine struct"
     if isinstance(declared, EnumType):

@@ -40,6 +40,7 @@ class GameHeader(NamedTuple):
     def with_sizes(self, sizes: list[int]) -> bytes:
         """Return the game's header with its size fields corrected, to go before an edited snapshot.
 
+        `fields` gives each field's offset, and the index in `sizes` of the size that it holds.
         `sizes` has the new size of all that follows the header, and then of that with each layer of
         compression taken off.
         """

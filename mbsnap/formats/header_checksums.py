@@ -83,7 +83,9 @@ def with_checksums(checksums: list[Checksum], document: Document, file_data: byt
     """Return an edited file with the checksums in the game's own header computed again.
 
     A game that verifies them would otherwise refuse it. `file_data` is the edited file, `document`
-    was read from it, and `checksums` were found before the edit.
+    was read from it, and `checksums` were found before the edit. Each gives an algorithm, an offset
+    in the header, and the layer that it covers: 0 for the data as stored, and more for the data
+    once unpacked.
     """
     if not checksums:
         return file_data

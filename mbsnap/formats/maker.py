@@ -145,8 +145,8 @@ def instanced_type_name(data: object) -> str:
 def own_type(data: object, declared: Type, schema: Definitions) -> Type:
     """Return the type against which to check a new value that the user gave as JSON `data`.
 
-    That is the type which the schema has `declared` for its place, except that an instanced struct
-    names its own type, and an optional has the type of what it holds.
+    That is the type which the schema has `declared` where it goes, except that an FInstancedStruct
+    names its own type in "_structType", and an optional has the type of what it holds.
     """
     if name := instanced_type_name(data):
         return schema.instanced(name)
@@ -199,23 +199,28 @@ class Maker:
         """Return the user's JSON `data` as a value to write over an old one, as for `edit --set`.
 
         `place` is the old value with its path and schema type, and is not the root. The new one
-        takes on its form. Raise Unfit if the data does not suit it.
+        copies its number widths and its members' spelling. Raise Unfit if the data does not suit
+        it.
         """
         assert place.parent
-        # A struct that the file has as text is made like its parsed form, and is printed later.
+        # A struct that the file has as text, like "(X=1,Y=2)", is only turned back into text later.
         is_text = place.value.codec.source is TEXT and isinstance(data, dict | list)
+        # The model for the new value is the old one: as parsed, or else just as the file has it.
         like = place.value if is_text else place.as_found
         declared = place.group.declared
         made = self._make(data, _Slot(like, declared, place.path, spelling_at(place.group)))
         if is_text:
             return made
+        # Choose the file's form where there are several, such as a vector as a list or an object.
         return self._spelling.respelled(made, declared, place.parent.value, replaces=like)
 
     def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
         """Return the name and the value for a member that an edit adds to the struct at `holder`.
 
-        `data` is the value as the user's JSON. Both come back written as the file writes others.
-        Raise Unfit if the data does not suit the type that the schema declares.
+        `data` is the value as the user's JSON. `holder` is the struct with its path and schema
+        type. The name follows the file's style, such as uniqueId for UniqueID, and the value its
+        forms, such as a vector as a list. Raise Unfit if the data does not suit the type that the
+        schema declares.
         """
         slot = _Slot(holder.value, holder.type, holder.path, spelling_at(holder.group))
         made = self._struct({name: data}, slot)
@@ -225,7 +230,8 @@ class Maker:
     def new_item(self, holder: Place, data: object, position: int) -> Value:
         """Return the user's JSON `data` as an item that an edit adds to the list at `holder`.
 
-        It takes its form from the list's other items and the schema. If it does not suit them,
+        `holder` is the list with its path and schema type. The item copies its number widths and
+        spelling from the list's other items, or else follows the schema. If it does not suit them,
         raise Unfit, which names `position`, its index.
         """
         like = like_item(data, holder.value.columns[0])
@@ -238,12 +244,13 @@ class Maker:
         """Return the user's JSON `data`, of any kind, as a value that an edit can write.
 
         `slot` describes where it goes: the schema's type, the path, and `like`, a value that the
-        file has in such a place. Raise Unfit if the data suits neither that type nor that value.
+        file has at that path or beside it. Raise Unfit if the data suits neither that type nor that
+        value.
         """
         like, declared = slot.like, own_type(data, slot.type, self.schema)
         if isinstance(declared, StructType) and declared.native:
-            # A vector may be a list, in the data or in the file. It is made as an object, and
-            # spelled for the file afterwards.
+            # An engine struct such as a vector may be a list, in the data or in the file. Both are
+            # made objects here, and the result gets the file's form afterwards.
             if isinstance(data, list) and len(data) == len(declared.members):
                 names = [member.name for member in declared.members.values()]
                 data = dict(zip(names, data, strict=True))
@@ -252,6 +259,7 @@ class Maker:
         slot = _Slot(like, declared, slot.path, slot.spell)
         if isinstance(like, Scalar) and like.value is not None and data is not None:
             return _scalar_like(data, like, declared, slot.path)
+        # The file has a container here, which a single value must not replace.
         if like and like.columns:
             _require_container(data, like, declared, slot.path)
         if isinstance(like, Map):
@@ -265,8 +273,8 @@ class Maker:
     def _map(self, data: object, like: Map, slot: _Slot) -> Map:
         """Return the user's JSON `data` as a map that an edit can write, or raise Unfit.
 
-        Its keys and values copy their types from `like`, a map that the file has in such a place.
-        `slot` gives the schema's type for it, and its path for errors.
+        Its keys and values copy their types from `like`, the old map that it replaces or stands
+        beside. `slot` gives the schema's type for it, and its path for errors.
         """
         entries = entries_of(data, slot.path)
         keys = self._column([key for key, _ in entries], like.keys, slot.type.key_type, slot)
@@ -291,7 +299,8 @@ class Maker:
         """Return the items, keys or values of a container in the user's JSON, as values to write.
 
         `declared` is their type in the schema, and `siblings` are old ones in the file, whose types
-        they copy. `holder` describes where the container goes, for errors and the style of names.
+        they copy. `holder` has the container's path, for errors, and `spell`, which puts member
+        names in the file's style.
         """
         values = []
         for position, data in enumerate(items):
@@ -308,6 +317,7 @@ class Maker:
         """
         like = slot.like if isinstance(slot.like, Struct) else None
         declared = slot.type
+        # `spell` puts a declared name in the file's style, such as uniqueId for UniqueID.
         spell = spelling_among(like.names, declared, slot.spell) if like else slot.spell
         members = {}
         for name, member in data.items():
@@ -321,7 +331,8 @@ class Maker:
         """Return the user's number, text, bool or null as a value, where the file has none to copy.
 
         Only the schema's `declared` type can guide the edit then: a float gets 32 bits in
-        MessagePack, and an integer must be exact. An error names `path`, the value's place.
+        MessagePack, and an integer must be exact. An error names `path`, where the value goes in
+        the snapshot.
         """
         kind = declared.kind if isinstance(declared, ScalarType) else None
         if kind == "int":
@@ -355,6 +366,7 @@ def _scalar_like(data: object, like: Scalar, declared: Type, path: Path) -> Valu
     is_untyped = not kind
     if type(old) is bytes:
         return Scalar(as_byte_string(data, path))
+    # Dates and time spans stay text. Without a schema, one must be unquoted in a struct's text.
     may_be_time = declared.name in ("FDateTime", "FTimespan") or (is_untyped and is_bare(like))
     if may_be_time and _TIME.fullmatch(str(old)):
         return from_python(_as_time(data, str(old), path))
@@ -362,6 +374,7 @@ def _scalar_like(data: object, like: Scalar, declared: Type, path: Path) -> Valu
         require_exact(data, path)
     if kind in ("float", "double") or (is_untyped and type(old) in (int, float)):
         return _number_like(data, like, path)
+    # The text "NaN" or "Infinity" may stand for a float, so a number may replace it.
     if is_untyped and type(data) is not type(old) and old not in NON_FINITE:
         raise unfit(data, "true or false" if type(old) is bool else "text", path)
     return from_python(data)
@@ -370,8 +383,8 @@ def _scalar_like(data: object, like: Scalar, declared: Type, path: Path) -> Valu
 def _number_like(data: object, like: Scalar, path: Path) -> Scalar:
     """Return the user's `data` as a number to write where the file has the number `like`.
 
-    It gets the same width, and is a float if that is one, so that an edit keeps the type. If it is
-    no such number, raise Unfit, which names `path`.
+    It gets the same width, and is a float if `like` is one, so that an edit keeps the type. If the
+    data is no number that fits, raise Unfit, which names `path`, where it goes in the snapshot.
     """
     if like.codec.form == "float32":
         return Scalar(as_number(data, is_narrow=True, path=path), FLOAT32)
@@ -387,7 +400,8 @@ def _require_container(data: object, like: Value, declared: Type, path: Path) ->
     """
     if not isinstance(data, dict | list | None):
         raise unfit(data, "an object" if isinstance(like, Struct) else "a list", path)
-    # In a struct that is written as text, only a declared type can turn one kind into the other.
+    # In a struct that the file has as text, like "(X=1,Y=2)", a list and an object must not replace
+    # each other unless the schema's type allows it. `OPEN` stands for no type.
     if like.codec.source is not TEXT or not any(like.columns):
         return
     if isinstance(like, List) and isinstance(data, dict) and declared is OPEN:

@@ -44,7 +44,8 @@ class StructEdit:
     def add(self, other: "StructEdit") -> None:
         """Merge in the changes that `other` makes to the same struct, so that it is patched once.
 
-        Where both rename one member or type, `other` wins.
+        The changes are members to insert, rename and remove, and new paths for renamed types. Where
+        both rename one member or type, `other` wins.
         """
         self.inserts += other.inserts
         self.renames |= other.renames
@@ -100,8 +101,9 @@ class Planned(NamedTuple):
     def starts(self) -> Sequence[int]:
         """Return the offset in the file of each value that this planned edit changes.
 
-        That is one value, or a whole `batch` of like ones. A number that differs between the edited
-        structs is looked up by these offsets.
+        It changes `value` alone, or else each value in `batch`, a set of the same shape. Where a
+        migration gives each struct a new member with a number of its own, that number is looked up
+        by the struct's offset.
         """
         return self.batch.starts() if self.batch else [self.value.start]
 
@@ -109,8 +111,8 @@ class Planned(NamedTuple):
     def extent(self) -> tuple[int, int]:
         """Return the range of the file's bytes that this planned edit touches, as start and end.
 
-        It covers one value, or a whole `batch` of like ones. Edits are put in the file's order by
-        it.
+        It covers `value` alone, or else all of `batch`, the same-shaped values that get the same
+        change. Edits are sorted by it, so that the file can be rewritten from front to back.
         """
         if self.batch is None:
             return self.value.start, self.value.end

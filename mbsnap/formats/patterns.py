@@ -51,8 +51,8 @@ class PatternSource(TemplateSource):
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
         """Return the values of `count` numbers, bools or strings, decoded in one quick call.
 
-        They are one member's values in many like structs. `packed` has their bytes from the file,
-        joined by the format's `separator`.
+        They are one member's values in many structs of the same shape. `packed` has their bytes
+        from the file, joined by the format's `separator`.
         """
 
     def template(self, sample: Sample) -> Template | None:
@@ -71,9 +71,9 @@ class _Pattern(Template):
     def __init__(self, sample: Sample, source: PatternSource) -> None:
         """Compile a regular expression for the values in the file `source` that are like `sample`.
 
-        Those then need no parsing. It is the sample's own bytes, with a group, a "hole", in place
-        of each number, bool or simple string. A scalar of any other kind must be the same in every
-        match.
+        `sample` is one fully parsed value, and others that match then need no parsing. The
+        expression is the sample's own bytes, with a group, a "hole", in place of each number, bool
+        or simple string. A scalar of any other kind must be the same in every match.
         """
         super().__init__(sample)
         self.source = source
@@ -88,6 +88,7 @@ class _Pattern(Template):
                 self.hole_ends.append(leaf.end)
                 self.hole_tokens.append(token)
                 at = leaf.end
+        # If nothing follows the last hole, `boundary` keeps it from matching only part of a number.
         rest = re.escape(data[at : sample.value.end]) or source.boundary
         self.regex = re.compile(pattern + rest, re.DOTALL)
 
@@ -120,6 +121,8 @@ class _Pattern(Template):
         if not all(fits):
             starts = array("q", compress(starts, fits))
             ends = array("q", compress(ends, fits))
+        # Each regex group, or "hole", is one member. Keep its joined bytes only if they differ
+        # somewhere from those of the parsed value that the expression was made from.
         columns = map(join, zip(*chunks, strict=True))
         varying = {
             end: column
@@ -129,10 +132,11 @@ class _Pattern(Template):
         return fits, _PatternRows(self, starts, ends, varying)
 
     def repeated(self, token: bytes, count: int) -> bytes:
-        """Return the bytes of one scalar, `token`, `count` times over, joined by the separator.
+        """Return `token`, the bytes of one number, bool or string, `count` times over.
 
-        That is what a member's collected bytes look like if it is the same in `count` structs, so
-        one comparison shows that it need not be decoded.
+        They are joined by the format's separator, such as a comma. One member's bytes are collected
+        from `count` structs in the same way, so one comparison shows that it never varies and need
+        not be decoded.
         """
         return (token + self.source.separator) * (count - 1) + token
 
@@ -167,38 +171,41 @@ class _PatternRows(TemplateRows):
         self._varying = varying
 
     def packed(self, leaf: Scalar) -> bytes:
-        """Return the bytes that one member has in all these like values, joined by the separator.
+        """Return one member's bytes from each struct that matched a regular expression, joined.
 
-        `leaf` is that member in the sample, the one value that was parsed. A diff compares the
-        result with another file's, and so need not decode equal members.
+        `leaf` is that member in the one struct that was parsed to make the expression. A diff
+        compares the result with another file's, and so need not decode equal members. `_varying`
+        has it ready, unless the member is the same in all.
         """
         token = leaf.codec.data[leaf.start : leaf.end]
         return self._varying.get(leaf.end) or self._pattern.repeated(token, len(self.starts))
 
     def is_constant(self, leaf: Scalar) -> bool:
-        """Return whether one member has the same bytes in all these like values.
+        """Return whether one member has the same bytes in all structs that matched one pattern.
 
-        `leaf` is that member in the sample, the one value that was parsed, which can then stand for
-        all.
+        If so, it need not be decoded for each. `leaf` is that member in the one struct that was
+        parsed to make the pattern. `_varying` has the members that differ, by their end offset in
+        that struct.
         """
         return leaf.end not in self._varying
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
-        """Return what one member holds in each of these like values, such as every unit's health.
+        """Return one member's value in each struct that matched a pattern, such as units' health.
 
-        `leaf` is that member in the sample, the one value that was parsed. The others are decoded
-        in one call, which is far quicker than parsing each.
+        `leaf` is that member in the one struct that was parsed to make the pattern. If it differs
+        between structs, `_varying` has its bytes from all of them, and decoding those in one call
+        is far quicker than parsing each.
         """
         if leaf.end not in self._varying:
             return [leaf.value] * len(self.starts)
         return self._pattern.source.decode_column(self._varying[leaf.end], len(self.starts))
 
     def offsets(self, at: int) -> Sequence[int]:
-        """Return the offset in each of these like values that matches byte `at` of the sample.
+        """Return where byte `at` of one parsed struct, the sample, lies in each of its shape.
 
-        The sample is the one value that was parsed, so an edit planned on it can be made in all.
-        `at` must not be inside a scalar. Scalars vary in length, so a place between two is found by
-        matching again.
+        An edit planned on the sample can then be made in all. They matched a regular expression
+        with a group, a "hole", for each number, bool or string. Holes vary in length, so an offset
+        between two is found by matching again. `at` must not be inside one.
         """
         pattern, sample = self._pattern, self._pattern.sample.value
         holes_before = bisect_right(pattern.hole_ends, at)

@@ -38,9 +38,10 @@ def refuse_own_header(data: bytes, skipped: int | None, read: Callable[[bytes], 
     """Raise an error that advises an --offset, if the data is readable only from a later byte.
 
     Six bytes of a game's own before a dump give "pass --offset 6". `read` raises MbsnapError for
-    data that it cannot read. `skipped` is the offset that led to this data, or None if the data
-    came out of a wrapper, where no offset can reach.
+    data that it cannot read. `skipped` is how many bytes --offset has taken off already, or None if
+    the data was unpacked from gzip or the like, where no offset can reach.
     """
+    # GVAS is Unreal's save header. This is None unless a game's own bytes follow one.
     gvas_end = own_bytes_start(data)
     if gvas_end is None and (is_tagged(data) or _LIKELY_MSGPACK.match(data)):
         return
@@ -74,10 +75,9 @@ def refuse_own_header(data: bytes, skipped: int | None, read: Callable[[bytes], 
 def _starts_after_header(data: bytes) -> Iterator[int]:
     """Yield each offset at which a snapshot may start, if a game's binary header precedes it.
 
-    These are where compressed data, JSON or tagged properties seem to begin. Of the last two only
-    the first place counts, since a later start would leave members out.
-
-    Each is then tried, so that the error for an unreadable file can advise the right --offset.
+    Each is then tried, so that the error for an unreadable file can advise the right --offset. They
+    are where compressed data, JSON or Unreal's tagged binary seem to begin. Of the last two only
+    the first offset counts, since a later start would leave members out.
     """
     first_binary = _BINARY_BYTE.search(data, 0, _LONGEST_HEADER)
     if not first_binary:
@@ -88,6 +88,7 @@ def _starts_after_header(data: bytes) -> Iterator[int]:
     offset = _first_tagged(data, 1, _LONGEST_HEADER)
     if offset is not None:
         yield offset
+        # A game may put more bytes of its own after GVAS, Unreal's save header.
         if data.startswith(GVAS_MAGIC, offset):
             yield from (offset + start for start in _starts_after_gvas(data[offset:]))
 
@@ -95,8 +96,8 @@ def _starts_after_header(data: bytes) -> Iterator[int]:
 def _starts_after_gvas(save: bytes) -> Iterator[int]:
     """Yield the offsets at which a snapshot may start, in a save with a game's own bytes in it.
 
-    Those follow GVAS, Unreal's save header, and make the file unreadable. Each offset is then
-    tried, so that the error can advise the right --offset.
+    The game's bytes follow GVAS, Unreal's save header, and make the file unreadable. Each offset is
+    then tried, so that the error can advise the right --offset.
     """
     start = own_bytes_start(save)
     if start is None:
@@ -163,6 +164,7 @@ def _guess_binary(data: bytes) -> str:
         return "this looks like CBOR, which is not read; dump it as tagged properties or JSON"
     if data.startswith(b"PK\x03\x04"):
         return "this is a zip archive; give the zip itself, under a name that ends in .zip"
+    # mbsnap's own recording of a match, which is recognised only by its file name.
     if data.startswith(b"MBREC"):
         return "this is a recording; give it a name that ends in .mbrec"
     if not data.strip(b"\0"):

@@ -53,7 +53,8 @@ class CompressedFrame(NamedTuple):
 def label(frames: Sequence[CompressedFrame]) -> str:
     """Return the name of a file's compression for reports, such as "gzip" or "zstd and LZ4".
 
-    `frames` are the separately compressed pieces that the file is made of.
+    `frames` are the separately compressed pieces that the file is made of. "legacy" is LZ4's first
+    format, and padding and skippable frames hold no content.
     """
     names = [
         "LZ4" if frame.kind == "legacy" else frame.kind
@@ -129,6 +130,7 @@ class _FrameReader:
         if kind == "skippable":
             magic_and_size = self._take(8)
             return magic_and_size + self._take(int.from_bytes(magic_and_size[4:], "little"))
+        # LZ4's first format, which the library's streaming decoder does not read.
         if kind == "legacy":
             self._inflate_legacy()
         else:
@@ -248,6 +250,8 @@ def write(frames: Sequence[CompressedFrame], payload: bytes) -> bytes:
         share = payload[at:] if index == last_with_payload else payload[at : at + frame.size]
         at += len(share)
         packed = _pack(frame, share)
+        # Some zstd files record their frames' sizes, in a marker before each or in an index at the
+        # end. Both must get the new sizes.
         if written and written[-1] == _size_announcement(frame.packed_size):
             written[-1] = _size_announcement(len(packed))
         if packed.startswith(_SEEK_TABLE) and packed.endswith(_SEEK_TABLE_END):
@@ -286,7 +290,8 @@ def cut(data: bytes, size: int) -> list[bytes]:
 def _pack(frame: CompressedFrame, data: bytes) -> bytes:
     """Return edited data compressed with the algorithm and settings that the original file had.
 
-    `frame` describes the compressed piece of that file which the result replaces.
+    `frame` describes the compressed piece of that file which the result replaces: its `kind`, where
+    "legacy" is LZ4's first format, and its `header`, which has the settings.
     """
     header = frame.header
     match frame.kind:

@@ -60,7 +60,8 @@ def decode(data: bytes, encoding: str | None = None, *, lenient: bool = False) -
 def _why_undecodable(reason: str, unicode_name: str | None, encoding: str | None) -> str:
     """Return the cause and the advice for text that failed to decode for Python's `reason`.
 
-    `unicode_name` is the encoding that the first bytes showed, and `encoding` is the user's.
+    It becomes the user's error message. `unicode_name` is the Unicode encoding that the file's
+    first bytes showed, if any, and `encoding` is the user's --encoding, if given.
     """
     if unicode_name:
         return f"not valid {unicode_name.upper()} ({reason}); the file is cut off or damaged"
@@ -113,7 +114,8 @@ def _unicode_form(data: bytes) -> tuple[bytes, str | None]:
 def _is_utf8(data: bytes) -> bool:
     """Return whether all of the data is valid UTF-8.
 
-    A header or log that is gets read so, even if the user has named another code page.
+    A C++ header or a log that passes is read as UTF-8 even if the user has named a code page, since
+    one source tree may mix encodings.
     """
     try:
         data.decode()
@@ -125,8 +127,9 @@ def _is_utf8(data: bytes) -> bool:
 def _wrapper(encoding: str, mark: bytes, is_reversible: bool) -> Wrapper:
     """Return the `Wrapper` that saves edited text in its file's `encoding`, given it as UTF-8.
 
-    `mark` is the file's byte order mark, or empty. Unless the encoding `is_reversible` for this
-    file, saving is refused, since text that was not edited would change its bytes.
+    `mark` is the file's byte order mark, or empty. `is_reversible` says that decoding and encoding
+    the file gives the same bytes back. If not, saving is refused, since text that was not edited
+    would change its bytes.
     """
 
     def encode(utf8: bytes) -> bytes:

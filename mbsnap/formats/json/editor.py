@@ -51,6 +51,7 @@ class JsonEditor(Editor):
 
         The rest of the file, with its comments and layout, stays as it is.
         """
+        # Locate each member, with the comma or bracket before it, in a copy without comments.
         strict = _strict_text(struct)
         parts = []
         previous_end = struct.start
@@ -61,6 +62,7 @@ class JsonEditor(Editor):
             if name in edit.renames:
                 yield Patch(key.start(1), key.end(1), json.dumps(edit.renames[name]).encode())
             previous_end = end
+        # New members copy the white space of the last old one.
         if parts:
             style = Style.of(struct, parts[-1].start, value_start=struct.values.starts[-1])
         else:
@@ -77,12 +79,14 @@ class JsonEditor(Editor):
 
         The rest of the file, with its comments and layout, stays as it is.
         """
+        # Locate each item, with the comma or bracket before it, in a copy without comments.
         strict, column = _strict_text(items), items.columns[0]
         parts = []
         previous_end = items.start
         for position, (start, end) in enumerate(zip(column.starts, column.ends, strict=True)):
             parts.append(_Part(f"item {position}", _after_space(strict, previous_end), start, end))
             previous_end = end
+        # New items copy the white space of the last old one.
         style = Style.of(items, parts[-1].start if parts else None)
         added = defaultdict(list)
         for position, value in edit.inserts:
@@ -96,6 +100,7 @@ def _style_of_replaced(old: Value) -> Style:
     An edit writes the value that replaces it in the same style.
     """
     data, source = old.codec.data, old.codec.source
+    # A value that is no object or array has no layout to copy, and gets the default.
     if not old.columns:
         return Style(source)
     if data[old.start + 1] in b"\r\n":
@@ -110,7 +115,8 @@ def _style_of_replaced(old: Value) -> Style:
 def _string_like(old: bytes, text: str) -> bytes:
     """Return `text` as a JSON string, with each character written as the string `old` writes it.
 
-    A small change to a long string then leaves the rest of its bytes as they were.
+    `old` is the file's JSON, with its quotes, for the string that an edit replaces. Copying its
+    escapes means that a small change to a long string leaves the rest of its bytes as they were.
     """
     written = _WRITTEN_CHARACTER.findall(old[1:-1].decode("utf-8", "surrogatepass"))
     spellings = {json.loads(f'"{spelling}"', strict=False): spelling for spelling in set(written)}
@@ -148,9 +154,9 @@ class _PartsEdit:
     ) -> None:
         """Prepare to remove and insert members or items in `container`, a JSON object or array.
 
-        `parts` locates those that it has, and `removals` are the indexes of those to go. `added`
-        has the JSON of the new ones, by the index that they precede. `style` gives the white space
-        between them.
+        `parts` has the byte range of each old member or item, and `removals` the indexes of the
+        ones to remove. `added` has the JSON of the new ones, by the index that they precede.
+        `style` gives the white space between them.
         """
         self._container = container
         self._data = container.codec.data
@@ -166,7 +172,8 @@ class _PartsEdit:
     def patches(self) -> Iterator[Patch]:
         """Yield the text changes that remove and add members or items in one JSON object or array.
 
-        Commas are kept right, and comments stay. Brackets that end up empty are closed up.
+        `_removals` has the indexes of the old `_parts` to remove, and `_added` the JSON of the new
+        ones. Commas are kept right, and comments stay. Brackets that end up empty are closed up.
         """
         for position in sorted(self._removals):
             yield from self._remove(position)
@@ -183,12 +190,14 @@ class _PartsEdit:
         """Yield the changes that remove the member or item at this index from a JSON container.
 
         One comma goes with it, so that the JSON stays valid: the one after it, or else the one
-        before. Raise if it holds a comment, which the user would lose.
+        before. Raise if it holds a comment, which the user would lose. A part's `lead` is the
+        offset of the comma or bracket before it.
         """
         data, part = self._data, self._parts[position]
         if any(_STRING_OR_COMMENT.findall(data, part.start, part.end)):
             cause = f"{part.name} has to go, and holds a comment; move the comment out of it"
             raise MbsnapError(cause)
+        # While another part follows, the comma after this one goes.
         if position < self._last_kept:
             next_comma = self._parts[position + 1].lead
             yield Patch(part.start, part.end, b"")
@@ -204,8 +213,9 @@ class _PartsEdit:
     def _added_after(self) -> dict[int | None, list[bytes]]:
         """Return the JSON of the new members or items, by the index of the old one they follow.
 
-        An old one that is being removed cannot be followed, so the nearest kept one before it is.
-        The key None stands for the start of the object or array.
+        `_added` has them by the index that they precede, but they are written after a neighbour. An
+        old one that is being removed cannot be followed, so the nearest kept one before it is. The
+        key None stands for the start of the object or array.
         """
         added_after: dict[int | None, list[bytes]] = defaultdict(list)
         for position in sorted(self._added):
@@ -218,16 +228,18 @@ class _PartsEdit:
     def _insert_first(self, text: bytes) -> Patch:
         """Return the change that puts `text`, new members or items, first in a JSON container.
 
-        A comma follows it if any old ones stay.
+        An edit needs this where no old one stays in front of them. If any stay behind them, a comma
+        and the container's usual white space (`_gap`) follow.
         """
         at = self._parts[0].start if self._parts else self._container.start + 1
         return Patch(at, at, text + b"," + self._gap if self._keeps_any else text)
 
     def _insert_after(self, position: int, text: bytes) -> Iterator[Patch]:
-        """Yield the changes that put `text`, new JSON members or items, after that at `position`.
+        """Yield the changes that put `text`, new JSON members or items, after an old one.
 
-        A comment at the end of that one's line stays with it, and the new text goes on the next
-        line.
+        `position` is the old one's index. A comment at the end of its line stays with it, and the
+        new text goes on the next line. `_gap` is the white space that the container has before each
+        member or item.
         """
         end = self._parts[position].end
         remark = _REMARK.match(self._data, end)

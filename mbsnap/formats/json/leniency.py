@@ -45,6 +45,7 @@ def strict_copy(data: bytes) -> bytes:
     copy = bytearray(re.sub(SURROGATE, _without_surrogate, data))
     next_loose = re.compile(_NEXT_LOOSE, re.DOTALL).match
     end = 0
+    # Group 1 is the next comment or trailing comma, or else group 2 is the next nan or inf.
     while loose := next_loose(data, end):
         if loose[1]:
             start, end = loose.span(1)
@@ -107,7 +108,8 @@ def first_fault(data: bytes, strict: bytes, start: int) -> tuple[int, str]:
 def _explain(error: json.JSONDecodeError, data: bytes) -> str:
     """Return the cause of a syntax error in words, telling a file that is cut off from a mistake.
 
-    `[1, tru` is cut off, since no more than the start of one word follows the error.
+    `error` is what Python's parser raised for `data`, the text of a JSON snapshot. `[1, tru` is cut
+    off, since no more than the start of one word follows the error.
     """
     excerpt = _excerpt(data, error.pos)
     problem = error.msg.removesuffix(" at").lower()

@@ -55,6 +55,7 @@ def read(data: bytes) -> Document:
     source = JsonSource(data)
     if may_have_too_many(data, b"{[", least_size=2):
         raise source.error(0, TOO_MANY)
+    # The fast parser refuses half of a UTF-16 surrogate pair, which the copy disguises too.
     has_surrogates = b"\xed" in data and re.search(leniency.SURROGATE, data)
     if not has_surrogates:
         with suppress(msgspec.DecodeError, RecursionError):
@@ -113,7 +114,8 @@ class JsonSource(PatternSource):
         """Return whether this byte range may hold a name that a plain text search would miss.
 
         If not, a search for a name can skip text that lacks it, unparsed. A name may have an
-        escaped letter, or lie in binary tagged properties that are written as a list of numbers.
+        escaped letter, or lie in a byte array, written as a list of numbers, that holds a binary
+        struct. Such a struct ends with the word "None".
         """
         return bool(
             _END_MARK_AS_NUMBERS.search(self.data, start, end)
@@ -123,8 +125,8 @@ class JsonSource(PatternSource):
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
         """Return the values of the `count` JSON scalars that `packed` joins with commas.
 
-        They are one member's values in many like objects. Decoding them as one array is far quicker
-        than parsing each object.
+        They are one member's values in many objects of the same shape. Decoding them as one array
+        is far quicker than parsing each object.
         """
         if b"-0" in packed and b'"' not in packed:  # as an integer, -0 would lose its sign
             packed = re.sub(rb"-0(?![.0-9eE])(?<![eE]-0)", b"-0.0", packed)
@@ -161,9 +163,11 @@ class _JsonCodec(Codec):
         return Scalar(_decode_scalar(self.data[start:limit]), self, start, limit)
 
     def _read_object(self, start: int, end: int) -> Struct:
-        """Return the object in this byte range, with its members located but not yet read.
+        """Return the JSON object in this byte range, with its members located but not yet parsed.
 
-        msgspec gives each value's bytes but not their place, so the keys are walked beside them.
+        A large file is thus parsed only where it is looked at. The parser, msgspec, gives each
+        value's bytes but not their offset, so the keys are walked beside them in `_strict`, the
+        file's text with any comments blanked. Raise if a key repeats.
         """
         strict = self._strict
         members = _split_object(self._strict_view[start:end])
@@ -182,6 +186,7 @@ class _JsonCodec(Codec):
             raise self._repeated_key_error(start)
         # A strict copy may have altered a key, so then the names come from the text itself.
         names = tuple(members) if strict is self.data else tuple(map(self._name_of, keys))
+        # Objects with the same keys share one list of names (`Shape`) and of readers.
         if names not in self._shapes:
             if first_repeat(names):
                 raise self._repeated_key_error(start)
@@ -213,6 +218,8 @@ class _JsonCodec(Codec):
         Each is parsed only when it is asked for, so that a diff can skip those whose bytes are
         equal.
         """
+        # The parser gives only the items' sizes, so offsets come from the text with comments
+        # blanked.
         strict = self._strict
         sizes = list(map(len, _split_array(self._strict_view[start:end])))
         starts = array("q")

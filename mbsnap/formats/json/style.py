@@ -43,7 +43,8 @@ class Style(NamedTuple):
     def of(container: Value, part_start: int | None, value_start: int = 0) -> "Style":
         """Return the white space for additions to a JSON object or array, so that they blend in.
 
-        It is copied from the member or item at byte `part_start`, which is None if the container is
+        The result has the space before each part, the colon's spacing, and the indent per level. It
+        is copied from the member or item at byte `part_start`, which is None if the container is
         empty. For a member, `value_start` is where its value starts, which shows the spacing of the
         colon.
         """
@@ -65,8 +66,11 @@ class Style(NamedTuple):
     def text(self, value: Value) -> bytes:
         """Return the JSON of a value that an edit writes, laid out like the text around it.
 
-        A value that is moved within the file keeps its own text, and is only indented anew.
+        A value that is moved within the file keeps its own text, and is only indented anew. This
+        style's `gap` is the white space before each member or item, and `indent` what each level of
+        nesting adds.
         """
+        # It has an offset in this very file, so it is being moved.
         if value.end and value.codec.source is self.source:
             return self._moved_text(value)
         if isinstance(value, Map):
@@ -87,7 +91,8 @@ class Style(NamedTuple):
     def _moved_text(self, value: Value) -> bytes:
         """Return the file's own JSON for a value that an edit moves, indented for its new place.
 
-        Reusing the text keeps its comments, and the spelling of its numbers.
+        Reusing the text keeps its comments, and the spelling of its numbers. `gap`, the line break
+        and indent at the new place, replaces the old one on each line.
         """
         text = self.source.data[value.start : value.end]
         old_opening = line_opening(self.source.data, value.start)

@@ -87,8 +87,10 @@ def _packed(value: Value, source: Source) -> bytes:
     Any part that comes from that file keeps its bytes, so that moving it changes nothing in it.
     """
     assert isinstance(source, MsgpackSource)
+    # It has an offset in this very file, so it is being moved.
     if value.end and value.codec.source is source:
         return source.data[value.start : value.end]
+    # It is no container. It may have 32-bit floats only if the file has shown some.
     if not value.columns:
         return dumps(plain_leaf(value), keep_float32=source.has_float32)
     count = len(value.columns[0])

@@ -24,10 +24,10 @@ def type_and_data(token: bytes) -> bytes | None:
 
 
 def converted_token(members: dict[str, object]) -> bytes | None:
-    """Return the bytes of the MessagePack extension that this object stands for, or None if none.
+    """Return the bytes of the MessagePack extension that a JSON object stands for, or else None.
 
-    `convert` shows one as {"$raw": the bytes in base64, "$type": "MessagePack extension"}, and this
-    lets it be written as an extension again.
+    `members` is that object. The `convert` command shows an extension as {"$raw": the bytes in
+    base64, "$type": "MessagePack extension"}, and this lets it be written as an extension again.
     """
     if len(members) != 2 or members.get("$type") != EXTENSION:
         return None

@@ -66,6 +66,7 @@ def has_too_many_records(data: bytes) -> bool:
 
 def first_fault(data: bytes) -> tuple[int, str]:
     """Return the byte at which undecodable MessagePack goes wrong, and the cause, for the user."""
+    # If the top value is sound and ends early, the fault is the bytes after it.
     root_end = value_bounds(data, 0, 1)[-1]
     if 0 < root_end < len(data):
         cause = f"{len(data) - root_end:,} bytes after the MessagePack value"

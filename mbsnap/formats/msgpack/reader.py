@@ -73,8 +73,8 @@ class MsgpackSource(PatternSource):
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
         """Return the values of the `count` MessagePack scalars that follow one another in `packed`.
 
-        They are one member's values in many like structs. Decoding them as one array is far quicker
-        than parsing each struct.
+        They are one member's values in many structs of the same shape. Decoding them as one array
+        is far quicker than parsing each struct.
         """
         column: list[Plain] = msgspec.msgpack.decode(array_header(count) + packed)
         return column
@@ -114,6 +114,7 @@ class _MsgpackCodec(Codec):
             raise self.source.error(start, cause) from None
         if lead != _FLOAT32_LEAD:
             return Scalar(content, self, start, limit)
+        # Edits write 32-bit floats only into a file that has some.
         self.source.has_float32 = True
         return Scalar(content, self._float32, start, limit)
 
@@ -136,6 +137,7 @@ class _MsgpackCodec(Codec):
                 raise msgspec.DecodeError
         key_starts, value_starts, value_ends = bounds[:-1:2], bounds[1::2], bounds[2::2]
         key_bytes = tuple(map(self.data.__getitem__, map(slice, key_starts, value_starts)))
+        # Structs with the same keys share one list of names (`Shape`), so keys are decoded once.
         if key_bytes not in self._shapes:
             codecs: list[Codec] = [self] * count
             keys = Column(codecs, key_starts, value_starts)
@@ -163,7 +165,11 @@ class _MsgpackCodec(Codec):
             seen.add(key)
 
     def _read_items(self, start: int, end: int) -> Column:
-        """Return the items of the array in this byte range, located but not yet read."""
+        """Return the items of the MessagePack array in this byte range, located but not decoded.
+
+        Each is decoded only when it is asked for, so that a diff can skip those whose bytes are
+        equal.
+        """
         sizes = map(len, _split_array(self.view[start:end]))
         _, first = read_header(self.data, start)
         bounds = memoryview(array("q", accumulate(sizes, initial=first)))  # sliced without a copy

@@ -71,9 +71,10 @@ class TaggedCodec(Codec):
     def split(self, start: int, limit: int, count: int) -> Column:
         """Locate `count` values of this type that follow one another from byte `start`.
 
-        They are a container's items, and each is read only when it is asked for. Raise Misfit if
-        they would pass byte `limit`.
+        They are a container's items, and each is read only when it is asked for. Raise Misfit (the
+        bytes are not of this type) if they would pass byte `limit`.
         """
+        # A type of fixed size needs no look at the bytes.
         if size := self.size:
             end = start + size * count
             if end > limit:
@@ -113,10 +114,11 @@ class TaggedCodec(Codec):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether this is how the file writes the type, as far as its values have shown.
+        """Return whether the file's values of this type, so far, have this reader's byte layout.
 
         Some types have several byte layouts, such as vectors of floats or of doubles, and an edit
-        writes a new value in the usual one. Subclasses for those override this.
+        writes a new value in the usual one. Their readers override this default, which is for types
+        with one layout.
         """
         return True
 
@@ -124,22 +126,25 @@ class TaggedCodec(Codec):
         """Return the bytes of this scalar that can change without moving anything around it.
 
         Structs that differ only in such bytes are read in bulk, without parsing each. None, the
-        default, means that they must all have this very value.
+        default, means that no byte of this type may differ, so only structs with an equal value
+        here are read together.
         """
         return None
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
         """Return the values of this type that follow one another in `packed`, of `size` bytes each.
 
-        They are one member's values, cut out of many like structs to be decoded in one quick call.
-        Each subclass that overrides `hole` implements this.
+        They are one member's values, cut out of many structs of the same layout to be decoded in
+        one quick call. Subclasses implement this for the types that can be cut out so: numbers,
+        bools, strings and GUIDs.
         """
         raise NotImplementedError
 
     def cursor(self, start: int, limit: int) -> Cursor:
         """Return a cursor for reading a value's fields in turn, from byte `start` of the file.
 
-        It raises Misfit rather than read past byte `limit`.
+        Rather than read past byte `limit`, it raises Misfit, which means that the bytes are not of
+        this type.
         """
         return Cursor(self.data, start, limit)
 
@@ -169,8 +174,8 @@ class TaggedCodec(Codec):
     def expect_content(self, value: Value | None, kind: type[T]) -> T:
         """Return the content of a scalar that an edit will write, if it is a `kind`, like str.
 
-        For anything else, even None, raise an error that tells the user that it does not fit this
-        type.
+        Writers use it to check their input. For anything else, or None for a missing member, it
+        raises an error that tells the user that the value does not fit the type in the file.
         """
         content = self.expect(value, Scalar).value
         if not isinstance(content, kind):
@@ -221,6 +226,7 @@ class Choice(TaggedCodec):
             except TooShort as error:
                 if self.type.name == "StrProperty":  # which has no other layout to try
                     raise self.source.error(start, f"in a string, {error}; {DAMAGED}") from None
+            # The bytes do not have this layout.
             except Misfit:
                 continue
             else:
@@ -234,17 +240,18 @@ class Choice(TaggedCodec):
     def is_damage(self, start: int, limit: int) -> bool:
         """Return whether the bytes from `start` to `limit`, which did not decode, must be damaged.
 
-        They must if any of the type's possible layouts says so. Otherwise they may be a game's own
-        format, and are not reported as damage.
+        `layouts` has a reader for each way in which the type may be written, and the user is told
+        of damage if any of them finds it. Otherwise the bytes may be in a game's own format.
         """
         return any(layout.is_damage(start, limit) for layout in self.layouts)
 
     def write(self, value: Value) -> bytes:
         """Return the bytes that an edit writes for a value whose type has several possible layouts.
 
-        A value from the file keeps the layout that it was read with, and a new one gets the file's
-        usual one. Raise if it does not fit.
+        A vector may hold floats or doubles, for example. A value from the file keeps the layout
+        that it was read with, and a new one gets the file's usual one. Raise if it does not fit.
         """
+        # Bytes that could not be decoded go back as they were.
         if isinstance(value, Raw) and value.codec is self:
             return value.data
         if not self.layouts:
@@ -254,7 +261,11 @@ class Choice(TaggedCodec):
 
     @property
     def usual(self) -> TaggedCodec:
-        """Return the layout for a new value: the first that the stream uses, or else the first."""
+        """Return the writer for an edit's new value, among those for this type's byte `layouts`.
+
+        A vector may hold floats or doubles, for example. The first layout that agrees with the
+        file's other values is taken, or else the likeliest.
+        """
         return next((layout for layout in self.layouts if layout.is_usual), self.layouts[0])
 
 
@@ -269,10 +280,11 @@ class TaggedSource(TemplateSource):
     has_second_body = False  # what follows its properties starts like more of them
 
     def __init__(self, data: bytes, dialect: Dialect, habits: Habits | None) -> None:
-        """Hold the bytes of a file in tagged binary, and what it takes to read and edit them.
+        """Hold a file's bytes in Unreal's tagged binary, and what it takes to read and edit them.
 
-        `dialect` is what the engine's version decides about their layout. `habits` say how to write
-        new values. They come from a save's header, and are None for a dump without one.
+        `dialect` has the layout rules of the engine version that wrote it. `habits` say how to
+        write new values, such as vectors of floats or of doubles. They come from a save game's
+        header, and are None for a file without one.
         """
         super().__init__(data, dialect)
         self.habits = habits or Habits()
@@ -292,8 +304,8 @@ class TaggedSource(TemplateSource):
     def codec_of_tag(self, tag: Tag) -> TaggedCodec:
         """Return the reader and writer for the value after this tag, a member's name and type.
 
-        It differs from `codec` where the tag itself matters, as for a bool, which lies inside its
-        tag.
+        Reading a struct needs one for each member. The type alone does not always decide: a bool's
+        value lies inside its tag.
         """
 
     def layouts(self, wire: WireType) -> list[TaggedCodec]:
@@ -305,14 +317,18 @@ class TaggedSource(TemplateSource):
         return list(self.codec(wire).layouts)
 
     def fixed_array(self, element: WireType) -> Codec:
-        """Return the codec for a C array of this type, which is gathered from a tag per element."""
+        """Return the type label (`Codec`) for a C array, like int32 Ids[4], of `element` values.
+
+        Unreal writes each element as a member of its own. They are joined into one list, which
+        carries this label so that an edit can take it apart again.
+        """
         return self.assembled("plain", WireType(FIXED_ARRAY, (element,)))
 
     def assembled(self, form: WireForm, wire: WireType = UNRECORDED) -> Codec:
-        """Return a codec that only labels a value put together from others, like a C array.
+        """Return a type label (`Codec`) for a value put together from others, like a C array.
 
-        It reads nothing, but gives the value its type, `wire`, and `form`, the way it is compared.
-        The same arguments give the same object, so that such values count as alike and are handled
-        in bulk.
+        It reads no bytes. It only gives the value its type, `wire`, and `form`, the way it is
+        compared, such as "set" to ignore order. The same arguments give the same object, so that
+        such values count as alike and are handled in bulk.
         """
         return self._assembled.setdefault((form, wire), Codec(form, wire, self))

@@ -36,12 +36,13 @@ class Array(TaggedCodec):
     ) -> None:
         """Set up a reader and writer for arrays of the type `wire` in the file `source`.
 
-        `item` reads each item. With `is_certain` off, the bytes may be no array at all, so a wild
-        count is a failed guess (Misfit) and not damage.
+        `item` reads each item. With `is_certain` off, the bytes may be no array at all, so an
+        impossible item count only shows a wrong guess, and is not reported as damage.
         """
         super().__init__(source, wire)
         self.item = item
         self._is_certain = is_certain
+        # Whether Unreal writes it in a custom format, which a member's header must announce.
         self.is_native = item.is_native or wire.name == "StructProperty"
 
     def read(self, start: int, limit: int) -> Value:
@@ -52,6 +53,8 @@ class Array(TaggedCodec):
         count = self.read_count(start, limit, is_certain=self._is_certain)
         if count > MAX_RECORDS and not isinstance(self.item, NumberCodec):
             raise self.source.error(start, TOO_MANY)
+        # The items follow the count. Many structs of one layout can be located without scanning
+        # each.
         first = start + self.items_at
         items = self._uniform_records(first, limit, count) if count >= MIN_ROWS else None
         if items is None:
@@ -64,6 +67,7 @@ class Array(TaggedCodec):
         They must fill the bytes from `first` to `limit`. Only one then needs to be scanned. Return
         None for any other items, which must be located one by one.
         """
+        # Only ordinary structs, whose members each have a header, are slow to locate.
         if not isinstance(self.item, PropertyList):
             return None
         size = self.item.skip(first, limit) - first
@@ -75,18 +79,18 @@ class Array(TaggedCodec):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether this array's item layout is the file's own, as far as it has shown.
+        """Return whether this reader's item layout agrees with the file's values read so far.
 
-        Vectors may hold floats or doubles, for example, and an edit writes new arrays in the usual
-        way.
+        Vectors may hold floats or doubles, for example, and an edit writes new arrays as the file
+        does.
         """
         return self.item.is_usual
 
     def is_damage(self, start: int, limit: int) -> bool:
         """Return whether the array from byte `start` to `limit`, which did not decode, is damaged.
 
-        Its items' type decides. False means that the game may have written them in its own way, so
-        no damage is reported.
+        Its items' type decides. False means that the game may have written them in its own way, as
+        it may with references to objects, so no damage is reported.
         """
         return not self.refers_to_object and self.item.is_damage(start + self.items_at, limit)
 
@@ -111,8 +115,8 @@ class Optional(TaggedCodec):
     def read(self, start: int, limit: int) -> Value:
         """Return the value that the TOptional at byte `start` holds, or a null if it is unset.
 
-        A set one ends at byte `limit`. Raise Misfit if it does not decode, so that it is kept as
-        raw bytes.
+        A set one ends at byte `limit`. If its content does not decode, raise Misfit, which makes
+        the caller keep the whole optional as raw bytes.
         """
         if not Cursor(self.data, start, limit).bool32():
             return Scalar(None, self, start, start + 4)
@@ -151,7 +155,9 @@ class SetOrMap(TaggedCodec):
         self.key = key
         self.value = value
         self._parts = [key, value] if value else [key]  # of one entry
+        # Whether Unreal writes it in a custom format, which a member's header must announce.
         self.is_native = any(part.is_native for part in self._parts)
+        # Before Unreal 5.4 the file does not name the structs inside, so their layout is a guess.
         self.guessed = UNNAMED_STRUCT in wire.children
 
     def read(self, start: int, limit: int) -> Value:
@@ -161,6 +167,7 @@ class SetOrMap(TaggedCodec):
         of two members, "$removed" and "$items", so that both can be seen.
         """
         removed = Column.of([])
+        # The count of removed keys comes first, or -1 if the class's default is replaced whole.
         if not self.data.startswith(_REPLACES_DEFAULT, start):
             removed_count = self.read_count(start, limit, is_certain=True)
             removed = self.key.split(start + 4, limit, removed_count)
@@ -170,6 +177,7 @@ class SetOrMap(TaggedCodec):
         entries = self._read_entries(start, count_at + 4, limit, count)
         if not removed:
             return entries
+        # The entries are now only a part of the value, so they get a label that reads nothing.
         entries.codec = self.source.assembled(self.form)
         whole = Struct.of({REMOVED: List(removed), ITEMS: entries}, self)
         whole.start, whole.end = start, entries.end
@@ -179,7 +187,8 @@ class SetOrMap(TaggedCodec):
         """Return a set as a List or a map as a Map, with its `count` entries located but unread.
 
         They lie from byte `first`, and must end by `limit`. `start` is where the container itself
-        begins, before its counts and any removed keys.
+        begins, before its counts and any removed keys. `self.key` and `self.value` read the halves
+        of an entry, and a set has no `value`.
         """
         if self.value is None:
             keys = self.key.split(first, limit, count)
@@ -223,11 +232,14 @@ class SetOrMap(TaggedCodec):
         hold a game's own layout, and so is damaged only if its first entries show ordinary tagged
         properties.
         """
+        # `parts` are the readers of a key and, for a map, of a value. A `PropertyList` reads an
+        # ordinary struct, and `guessed` means that the file does not name the struct.
         parts = self._parts
         first = start + 8  # after both counts, if no key is removed
         has_tags = any(isinstance(part, PropertyList) for part in parts)
         if not (self.guessed or has_tags):
             return all(part.is_damage(first, limit) for part in parts)
+        # For a set, or for entries of a fixed size, only the first key can tell.
         if self.value is None or all(part.size for part in parts):
             return isinstance(self.key, PropertyList) and self.key.is_damage(first, limit)
         at = first
@@ -243,12 +255,15 @@ class SetOrMap(TaggedCodec):
     def write(self, value: Value) -> bytes:
         """Return the bytes that an edit writes for a TSet or a TMap: removed keys, then entries.
 
-        Removed keys are those that it takes out of its class's default, and most values list none.
+        Unreal may store one as changes to its class's default value, and then lists the default's
+        keys to remove. Most list none. `self.key` and `self.value` write the halves of an entry,
+        and a set has no `value`.
         """
         if lists_removed_keys(value) and isinstance(value, Struct):
             removed = self.expect(value.values[0], List).items
             removals = INT32.pack(len(removed)) + b"".join(map(self.key.write, removed))
             value = value.values[1]
+        # The old value was marked as replacing that default whole, and the mark is kept.
         elif value.codec.replaces_default(value):
             removals = _REPLACES_DEFAULT
         else:

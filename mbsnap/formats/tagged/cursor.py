@@ -71,7 +71,9 @@ class Cursor:
     def string(self) -> str:
         """Return the next FString, without its terminator.
 
-        It starts with a count of characters, which is negative if they are UTF-16.
+        The cursor moves past it. Unreal writes text and names so. It starts with a count of
+        characters, which is negative if they are UTF-16. Raise Misfit if the bytes are no such
+        string.
         """
         count = self.int32()
         if count == 0:

@@ -42,22 +42,26 @@ class TaggedEditor(Editor):
         """
         if property_list(container) is not None or isinstance(container.codec, Array):
             return True
+        # One with removed keys is read as a Struct of those keys and its entries.
         return isinstance(container.codec, SetOrMap) and not isinstance(container, Struct)
 
     def replaced(self, old: Value, new: Replacement) -> bytes:
         """Return the bytes to write over the value `old`, for an edit that sets it to `new.value`.
 
-        `new` also has the old value's offset, and the codec that writes its type. Unreal keeps a
-        bool inside its tag, the header before a member, so for a bool the result is that one byte
-        of the tag.
+        `new` also has the old value's offset, and its `codec`, the writer for its type. Unreal
+        keeps a bool inside its tag, the header before a member, so for a bool the result is that
+        one byte of the tag.
         """
         codec, source = new.codec, new.codec.source
         assert isinstance(codec, TaggedCodec) and isinstance(source, Stream)
         if isinstance(codec, BoolInTag):
             return codec.rewritten_byte(new.start, new.value)
+        # Before Unreal 5.4, an array of structs repeats its member's name in a second tag inside
+        # it. The writer takes that name from `source`.
         if isinstance(old.codec, ArrayWithInnerTag):
             source.member_name = old.codec.inner_tag.name
-        # A legacy map's tag does not name its structs, but the new value has the schema's.
+        # Nor does such a file name the structs in a set or map, so `codec` only guesses at their
+        # layout. The writer that the new value was made with may know them from the schema.
         made_with = new.value.codec
         if codec.guessed and isinstance(made_with, SetOrMap) and made_with.source is source:
             return made_with.write(new.value)
@@ -69,12 +73,14 @@ class TaggedEditor(Editor):
         Each member has a tag before it with its name and type, where renamed structs and enums are
         corrected too. The sizes around the struct are corrected later.
         """
+        # `body` is the struct itself, or the content of an FInstancedStruct.
         body = property_list(struct)
         assert body and isinstance(body.codec, PropertyList)
         member_ends: dict[str | None, int] = {None: body.start}
         if struct.names:  # an instanced struct's first member is its path, which has no tag
             member_ends[struct.names[0]] = body.start
         member = ""
+        # An inner tag is a second one inside an array or optional from before Unreal 5.4.
         for tag, start, end, is_inner in tags_of(struct):
             if not is_inner:
                 member = tag.name
@@ -129,9 +135,9 @@ class TaggedEditor(Editor):
     def varying(self, number: Codec) -> Varying | None:
         """Return a placeholder number, so one byte patch can serve many structs in a migration.
 
-        `number` is the codec that writes it. Each struct's own number later replaces the
-        placeholder's bytes. Return None unless it writes numbers of four bytes or more, since fewer
-        might occur in the patch by chance.
+        Each struct gains a member with a number of its own, which later replaces the placeholder's
+        bytes in the patch. `number` is the writer for that number's type. Return None unless it
+        writes numbers of four bytes or more, since fewer might occur in the patch by chance.
         """
         if not isinstance(number, NumberCodec) or number.packing.size < _SHORTEST_PLACEHOLDER:
             return None

@@ -47,9 +47,11 @@ class Dialect(NamedTuple):
         """
 
         def has_change(guid: str, version: int) -> bool:
-            """Return whether the file has the layout change of `version` of custom version `guid`.
+            """Return whether the save's engine had made a certain change to its format.
 
-            It is asked only of changes from Unreal 4, which every file from Unreal 5 has.
+            Unreal counts such changes in "custom versions": this one is number `version` in the
+            series `guid`. It is asked only of changes from Unreal 4, which every file from Unreal 5
+            has.
             """
             return bool(ue5) or custom.get(guid, 0) >= version
 
@@ -88,8 +90,10 @@ class Habits:
     def of(ue5: int, dialect: Dialect, custom: dict[str, int]) -> "Habits":
         """Return a first guess at how edits should write new values, from a save's header.
 
-        The values that are read later may correct it. `ue5` is the package version, `dialect` the
-        layout rules that follow from it, and `custom` the engine's custom versions, keyed by GUID.
+        It covers details that vary between engines, such as how many strings make an asset's path,
+        and the values that are read later may correct it. `ue5` is the package version, `dialect`
+        the layout rules that follow from it, and `custom` the engine's custom versions, keyed by
+        GUID.
         """
         return Habits(
             soft_path_strings=dialect.soft_path_strings,
@@ -134,7 +138,8 @@ def body_start(data: bytes, at: int = 0) -> int | None:
 def is_tagged(data: bytes) -> bool:
     """Return whether a file is in Unreal's tagged binary, so that the right reader is chosen.
 
-    It may be a save, which starts with "GVAS", or a bare list of properties.
+    It may be a save, which starts with "GVAS", or just a struct's members, each after a tag with
+    its name and type.
     """
     return data.startswith(GVAS_MAGIC) or body_start(data) is not None
 

@@ -46,10 +46,11 @@ class Instanced(TaggedCodec):
     def codec_at(self, start: int, limit: int) -> "InstancedOfType":
         """Return the reader for the FInstancedStruct at byte `start`, by the type that it names.
 
-        All that name one type share a reader, so that they can be handled in bulk. Raise Misfit if
-        no path lies there before byte `limit`.
+        All that name one type share a reader, so that they can be handled in bulk. Raise Misfit,
+        for bytes of some other kind, if no type's path lies there before byte `limit`.
         """
         cursor = Cursor(self.data, start, limit)
+        # Early Unreal 5 puts a zero byte before the path. Editor builds may put a mark before that.
         if self._has_version:
             if self.data.startswith(_EDITOR_MARK, start):
                 cursor.take(len(_EDITOR_MARK))
@@ -70,6 +71,8 @@ class Instanced(TaggedCodec):
         if path not in _NULL_PATHS and "/" not in path:
             cause = f"{quoted(path)} is no type's path; write one like /Script/Game.Health"
             raise MbsnapError(cause)
+        # Early Unreal 5 puts a zero byte before the path. Writers are cached by these opening
+        # bytes.
         version = b"\0" if self._has_version else b""
         lead = version + pack_string(path)
         if lead not in self._by_lead:
@@ -98,8 +101,9 @@ class Instanced(TaggedCodec):
         """
         data, by_opening = self.data, self._by_opening
         codecs, bounds = [], [start]
-        # This runs for every fragment, so a path and size that were seen before cost one look-up.
-        # They take 8 bytes and the path's length, which for a short path is its first byte.
+        # Each struct opens with its type's path and its size. This loop is hot, so an opening that
+        # was seen before costs one look-up. It takes 8 bytes plus the path's length, which for a
+        # short path is its first byte.
         for _ in range(count):
             try:
                 codec, length = by_opening[data[start : start + 8 + data[start]]]
@@ -121,12 +125,14 @@ class Instanced(TaggedCodec):
         The struct must name its type in "_structType", or else have no members, which writes an
         empty one.
         """
+        # One that was read from the file has the writer for its type already.
         if isinstance(value.codec, InstancedOfType):
             return value.codec.write(value)
         if isinstance(value, Struct) and value.struct_type:
             return self.codec_for(value.struct_type).write(value)
         if value.columns and len(value.columns[0]):  # it has members, but names no type
             raise self.cannot_write()
+        # An empty one's path is "" since Unreal 5.4, and "None" before.
         null_path = "" if self.source.dialect.new_tags else "None"
         return self.codec_for(null_path).write(value)
 
@@ -162,7 +168,7 @@ class InstancedOfType(TaggedCodec):
         self._version = version
         self._path_codec = String(source, form="name")
         self._body_codec = source.codec(struct_type(short_type_name(path)))
-        self._shapes: dict[Shape, Shape] = {}  # with the path's member, by the body's own shape
+        self._shapes: dict[Shape, Shape] = {}  # member names with the path's, by those without
 
     def skip(self, start: int, limit: int) -> int:
         """Return where the FInstancedStruct at byte `start` ends, to find what follows it.
@@ -170,6 +176,7 @@ class InstancedOfType(TaggedCodec):
         The size after its type's path tells, so its content is not read. Raise Misfit if it would
         pass byte `limit`.
         """
+        # The content starts `body_at` bytes in, just after its four-byte size.
         body_start = start + self.body_at
         size: int = _int32_at(self.data, body_start - 4)[0] if body_start <= limit else -1
         if not 0 <= size <= limit - body_start or (size and self._is_empty):
@@ -185,6 +192,7 @@ class InstancedOfType(TaggedCodec):
         end = self.skip(start, limit)
         if end == limit:
             self.source.habits.instanced_version = bool(self._version)
+        # The bytes are any version byte, the type's path, a size at `size_at`, and the content.
         path_start, path_end = start + len(self._version), start + self.size_at
         return self.read_instance(path_start, path_end, start + self.body_at, end)
 
@@ -198,6 +206,8 @@ class InstancedOfType(TaggedCodec):
         if self._is_empty:
             return Struct(shape_of(()), Column.of([]), self, start, end)
         body = self._body_codec.read(body_start, end)
+        # The content's members follow "_structType". Content without members, such as a GUID, or
+        # with a "_structType" of its own, becomes one member named "$value" instead.
         if isinstance(body, Struct) and body.shape.type_at is None:
             if body.shape not in self._shapes:
                 self._shapes[body.shape] = Shape((STRUCT_TYPE, *body.names))
@@ -223,6 +233,7 @@ class InstancedOfType(TaggedCodec):
         They are written apart from the path because an FInstancedStructContainer puts all its paths
         first.
         """
+        # One that was read from the file has its content, without the path, at hand.
         if isinstance(value, Instance):
             body = self._body_codec.write(value.body)
         elif self._is_empty:
@@ -230,6 +241,7 @@ class InstancedOfType(TaggedCodec):
         else:
             members = dict(self.expect(value, Struct).members())
             members.pop(STRUCT_TYPE, None)
+            # Content that has no members, such as a GUID, stands in one named "$value".
             body = self._body_codec.write(members.get(WHOLE_BODY) or Struct.of(members))
         return INT32.pack(len(body)) + body
 
@@ -283,8 +295,8 @@ class InstancedContainer(TaggedCodec):
     def _codec_of(self, item: Value) -> InstancedOfType:
         """Return the writer for one struct of an FInstancedStructContainer that an edit writes.
 
-        It is the codec that read the struct, or for a new one, the codec for the type that it
-        names.
+        Each type of struct has its own writer. An `item` from the file has it already, as its
+        `codec`, and a new one gets the writer for the type that it names.
         """
         path = self.expect(item, Struct).struct_type or "None"
         return item.codec if isinstance(item.codec, InstancedOfType) else self.item.codec_for(path)

@@ -113,7 +113,8 @@ class KnownTags:
         """Return a copy of a bool member's tag, or header, that reads the value after it.
 
         A bool usually lies inside its tag, which `known` assumes. This serves where the tag's size
-        is not 0, so that bytes follow it.
+        is not 0, so that bytes follow it. The copy is cached, so that structs with this tag still
+        count as alike.
         """
         sized = KnownTag(known.tag, known.head, (), self._source.codec(known.tag.type))
         return self._by_bytes.setdefault((known.head + known.tails[0], ()), sized)
@@ -122,12 +123,14 @@ class KnownTags:
         """Parse the tag, a member's header, between byte `at` and `limit`, and return it cached.
 
         A new one is remembered with its type and packages, so that it need not be parsed again and
-        edits can copy it. The end of a struct gives `end_mark`.
+        edits can copy it. The "None" that ends a struct gives `end_mark`.
         """
         data, dialect = self._source.data, self._source.dialect
         tag = read_tag(Cursor(data, at, limit), dialect)
         if tag is None:
             return self.end_mark
+        # A tag is known by the bytes before its size field and after it, since the size varies. A
+        # bool has two tails, as its value lies there.
         head = data[at : at + tag.size_at]
         tails = _possible_tails(tag, data[at + tag.size_at + 4 : at + tag.length], dialect)
         if (head, tails) not in self._by_bytes:
@@ -160,7 +163,8 @@ class SourceWithTags(TaggedSource):
         """Hold a tagged binary file's bytes, with an empty cache of its member headers, or tags.
 
         `dialect` is what the engine's version decides about their layout. `habits` say how edits
-        write new values, and are None for a file without a save header.
+        write new values, such as vectors of floats or of doubles, and are None for a file without a
+        save header.
         """
         super().__init__(data, dialect, habits)
         self.tags = KnownTags(self)
@@ -169,7 +173,8 @@ class SourceWithTags(TaggedSource):
     def type_paths(self) -> list[str]:
         """Return the path, like /Script/Game.Health, of each type read so far that names a package.
 
-        Validation looks at their packages when it decides which unknown types to report.
+        `validate` uses their packages, such as /Script/Game, to judge which packages the schema is
+        meant to cover, and so which unknown types to report.
         """
         return [f"{package}.{name}" for name, package in self.tags.packages.items()]
 
@@ -179,8 +184,10 @@ class SourceWithTags(TaggedSource):
         The tag is the header with its name and type, and gets the right size here. `codec` writes
         the value.
         """
+        # Before Unreal 5.4, the writer of an array of structs repeats this name inside the array.
         self.member_name = tag.name
         body = codec.write(value)
+        # Unreal keeps a bool's value inside its tag.
         truth = tag.type.name == "BoolProperty" and isinstance(value, Scalar) and bool(value.value)
         return write_tag(tag, self.dialect, len(body), truth) + body
 
@@ -191,6 +198,7 @@ class SourceWithTags(TaggedSource):
         it. `array_index` is for an element of a C array, each of which has a tag.
         """
         tag = Tag(name, self.with_packages(wire), array_index)
+        # NATIVE is the flag for a type that Unreal writes in a custom format, such as a vector.
         if alike := self.tags.of_type(tag.type):
             tag.flags = alike[0].flags & NATIVE
             tag.struct_guid = alike[0].struct_guid
@@ -205,11 +213,13 @@ class SourceWithTags(TaggedSource):
         StructProperty(Health) may become StructProperty(Health(/Script/Game)). For an earlier file,
         packages are taken out instead.
         """
+        # Some member in the file has exactly this type, so it is right as it is.
         if self.tags.of_type(wire):
             return wire
         has_package = any(child.name.startswith("/") for child in wire.children)
         if has_package:
             return wire if self.dialect.new_tags else WireType(wire.name)
+        # Take the package that the file gives this type, or else a type known to share one with it.
         if package := self.tags.packages.get(wire.name) or self._package_of_family(wire.name):
             return WireType(wire.name, (WireType(package),))
         return WireType(wire.name, tuple(map(self.with_packages, wire.children)))
@@ -225,6 +235,8 @@ class SourceWithTags(TaggedSource):
         if name in _INSTANCED_FAMILY and self.dialect.new_tags:
             named = (packages[relative] for relative in _INSTANCED_FAMILY if relative in packages)
             return next(named, self.habits.instanced_package)
+        # The file itself, even if this is a byte array in it, has the lists of types that are known
+        # to share a package.
         *_, outermost = self.outward()
         family = next((family for family in outermost.families if name in family), ())
         candidates = {packages[relative] for relative in family if relative in packages}

@@ -96,6 +96,7 @@ class LegacyStructArray(InnerTagged):
         self.read_count(start, limit, is_certain=True)  # which raises for a wild one
         known, first, end = self.read_inner_tag(start, limit)
         value = self._codec_for(known.tag).read(start, end)
+        # Only the items are the raw bytes. The count and the header are copied back on writing.
         if isinstance(value, Raw):
             value.data = self.data[first:end]
             value.codec = self
@@ -107,11 +108,13 @@ class LegacyStructArray(InnerTagged):
         They are a count, an inner tag (a header that names the struct) and the items. An array that
         was read from the file keeps its inner tag.
         """
+        # Items that could not be decoded go back as they were, after their old count and tag.
         if isinstance(value, Raw):
             count_and_tag = self.data[value.start : value.end - len(value.data)]
             return count_and_tag + value.data
         if isinstance(value.codec, ArrayWithInnerTag):
             return value.codec.write(value)
+        # A new array's inner tag repeats the name of the member that is being written.
         inner_tag = self.source.new_tag(self.source.member_name, self.type.children[0])
         return self._codec_for(inner_tag).write(value)
 
@@ -158,6 +161,7 @@ class LegacyOptional(InnerTagged):
         if not Cursor(self.data, start, limit).bool32():
             return Scalar(None, self, start, start + 4)
         known, first, end = self.read_inner_tag(start, limit)
+        # `truth_at` is where a bool's value lies in its tag, and is 0 for any other type.
         if not known.truth_at:
             return known.codec.read(first, end)
         # A bool lies inside the inner tag, so its value is given the whole optional's bytes.
@@ -174,6 +178,7 @@ class LegacyOptional(InnerTagged):
         # A value that was read has the inner tag's type, which says more than the outer tag does.
         has_inner_type = bool(value.end) and value.codec.type != self.type
         wire = value.codec.type if has_inner_type else self.type.children[0]
+        # The inner tag gets the name that the file's others have, if any were read.
         name = self._inner_tags[0].tag.name if self._inner_tags else "Value"
         tag = self.source.new_tag(name, wire)
         return INT32.pack(1) + self.source.write_property(tag, self.source.codec_of_tag(tag), value)

@@ -43,8 +43,8 @@ class Text(TaggedCodec):
         """Return a reader for the fields of each kind of FText that is known, by the kind's number.
 
         Unreal calls the kind a history: how the text was made, such as from a format or a string
-        table. The readers are made on demand, since some hold another text in turn. Too deep a text
-        gets none.
+        table. The readers are made on demand, since some hold another text in turn. A text that is
+        nested too deeply gets none, and so stays undecoded.
         """
         if self._depth > _MAX_NESTING:
             return {}
@@ -95,9 +95,11 @@ class Text(TaggedCodec):
         history = cursor.byte()
         if history not in self._histories:
             raise Misfit(f"text history {history}")
+        # The three commonest histories can be told by their fields, so their number is not shown.
         if history not in (_NO_HISTORY, _BASE, _TABLE):
             members["history"] = Scalar(history)
         has_fields = True
+        # A text without a history may still hold one string, if the engine's version allows it.
         if history == _NO_HISTORY:
             has_fields = self.source.dialect.invariant_text and cursor.bool32()
         end = cursor.at
@@ -125,10 +127,13 @@ class Text(TaggedCodec):
         if text_of(value) is not None:
             value = Struct.of(literal_members(value))
         text = self.expect(value, Struct)
+        # The history is Unreal's number for how the text was made, and decides which fields follow.
         history = self._history_of(text)
         lead = INT32.pack(self.expect_content(text.get("flags"), int)) + bytes([history])
         if history != _NO_HISTORY:
             return lead + self._histories[history].write(text)
+        # A text with no history has at most an "invariant" string, which older engines cannot
+        # store.
         can_hold_string = self.source.dialect.invariant_text
         if not text.get("invariant"):
             return lead + INT32.pack(0) if can_hold_string else lead
@@ -139,11 +144,12 @@ class Text(TaggedCodec):
     def _history_of(self, text: Struct) -> int:
         """Return an FText's history, Unreal's number for how it was made, to choose its fields.
 
-        The commonest kinds are shown without a "history" member, and are told by their other
-        members.
+        An edit needs it to write `text` back. The commonest kinds are shown without a "history"
+        member, and are told by their other members.
         """
         if history := text.get("history"):
             return self.expect_content(history, int)
+        # An ordinary translatable text has a source string, and one from a string table a table.
         if text.get("source"):
             return _BASE
         return _TABLE if text.get("table") else _NO_HISTORY
@@ -176,8 +182,8 @@ class _Argument(TaggedCodec):
     def write(self, value: Value) -> bytes:
         """Return the bytes of an FText's format argument, for an edit: its kind, then its value.
 
-        Only the codec that read the value tells its kind, so one that was not read here raises an
-        error.
+        The kind, such as integer, float or text, is told by which of the readers in `_kinds` read
+        the value. A value that none of them read raises an error.
         """
         for kind, codec in enumerate(self._kinds):
             if codec is value.codec:

@@ -41,6 +41,7 @@ def tags_of(value: Value) -> list[LocatedTag]:
     data = struct.codec.data
     located = []
     at = struct.start
+    # `container` is the reader that finds a member's inner tag, or None if it can have none.
     for tag, container in _tags_with_containers(struct.shape):
         start = at + tag.length
         end = start + INT32.unpack_from(data, at + tag.size_at)[0]
@@ -61,7 +62,7 @@ def _tags_with_containers(shape: Shape) -> list[tuple[Tag, InnerTagged | None]]:
     """Return each member's tag, or header, with a reader for the second tag inside it, or None.
 
     Arrays of structs and optionals have one before Unreal 5.4, and edits must patch it too. `shape`
-    is the member list that like structs share, so this is cached by it.
+    is the member list that structs with the same tags share, so this is cached by it.
     """
     assert isinstance(shape, TagShape)
     return list(zip(shape.tags, map(_inner_tagged, shape.codecs), strict=True))
@@ -74,6 +75,7 @@ def _inner_tagged(codec: TaggedCodec) -> InnerTagged | None:
     Arrays of structs and optionals have such an inner tag before Unreal 5.4, and edits must patch
     it too. Return None for any other member.
     """
+    # A `Choice` has one reader for each byte layout that its type may have.
     if not isinstance(codec, Choice):
         return None
     return next((layout for layout in codec.layouts if isinstance(layout, InnerTagged)), None)
@@ -91,6 +93,8 @@ def size_fields(value: Value, names: Container[str]) -> list[SizeField]:
     if not names:
         return fields
     member = ""
+    # A tag is a member's header. Before Unreal 5.4, an array or optional may have an inner one too,
+    # whose size also counts.
     for tag, start, end, is_inner in tags_of(value):
         if not is_inner:
             member = tag.name

@@ -60,10 +60,11 @@ class _Precedent(NamedTuple):
 
     @property
     def wire(self) -> WireType:
-        """Return the type that the file records for this member, for a new one of its name to copy.
+        """Return the type that the file records for the member at `position` in `struct`.
 
-        For an array it comes from the value, since before Unreal 5.4 only that names the items'
-        struct.
+        A member of the same name that an edit adds copies this type. It comes from the member's
+        header, or tag. But for an array it comes from the value, since before Unreal 5.4 only that
+        names the items' struct.
         """
         of_tag = slot_codec(self.struct, self.position).type
         of_value = self.struct.values[self.position].codec.type
@@ -84,14 +85,17 @@ class TaggedMaker(Maker):
         """
         assert place.parent
         codec = slot_codec(place.parent.value, place.group.position(place.row))
+        # The old value is a model for the byte layout, unless it was opened from a byte array or
+        # text.
         like = place.value if place.value.codec.source is codec.source else None
         return self._value(data, Slot(codec, like, place.group.declared, place.path))
 
     def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
         """Return the name and the value for a member that an edit adds to the struct at `holder`.
 
-        `data` is the value as the user's JSON. The name's spelling and the type come from the same
-        member elsewhere in the file, or else the schema. Raise Unfit if the data does not suit it.
+        `holder` is the struct with its path and schema type, and `data` is the value as the user's
+        JSON. The name's spelling and the type come from the same member elsewhere in the file, or
+        else the schema. Raise Unfit if the data does not suit it.
         """
         struct = holder.value
         return self._member(name, data, Slot(struct.codec, struct, holder.type, holder.path))
@@ -99,8 +103,8 @@ class TaggedMaker(Maker):
     def new_item(self, holder: Place, data: object, position: int) -> Value:
         """Return the user's JSON `data` as a new item for the array or set at `holder`.
 
-        It gets the type of the other items. If it does not suit that, raise Unfit, which names
-        `position`, its index.
+        `holder` is the container with its path and schema type. The item gets the type of the
+        others. If it does not suit that, raise Unfit, which names `position`, its index.
         """
         items = holder.value
         like = like_item(data, items.columns[0])
@@ -110,15 +114,17 @@ class TaggedMaker(Maker):
     def _value(self, data: object, slot: Slot) -> Value:
         """Return the user's JSON `data`, of any kind, as a typed value for an edit to write.
 
-        `slot` describes where it goes: the codec for the recorded type, the schema's type, the
-        path, and `like`, a value that the file has in such a place. Raise Unfit if the data does
-        not suit it.
+        `slot` describes where it goes: `codec`, the writer for the type that the file records
+        there, the schema's type, the path, and `like`, an old value to take as a model. Raise Unfit
+        if the data does not suit it.
         """
         codec, stream = slot.codec, slot.codec.source
         slot = slot._replace(type=own_type(data, slot.type, self.schema))
+        # {"$raw": ...} is how `convert` shows bytes that it could not decode.
         raw = raw_bytes(data, slot.path)
         if raw is not None and isinstance(data, dict):
             return Raw(str(data["$type"]), raw, codec)
+        # An unchanged FText or player's id is kept, since its bytes hold more than its JSON shows.
         if slot.like and slot.like.codec.source is stream and _is_unchanged_opaque(slot.like, data):
             return slot.like
         assert isinstance(stream, Stream)
@@ -129,7 +135,9 @@ class TaggedMaker(Maker):
             return self._value(data, slot._replace(codec=held))
         if codec.type.name == FIXED_ARRAY:
             return self._c_array(data, slot, element=stream.codec(codec.type.children[0]))
+        # Choose among the type's byte layouts, such as a vector of floats or of doubles.
         layout = layout_for(slot, stream)
+        # An array of structs from before Unreal 5.4 has no writer for its items at hand.
         if isinstance(layout, LegacyStructArray):
             item = stream.codec(layout.type.children[0])
             return List(self._items(data, item, slot), Codec(wire=layout.type))
@@ -145,8 +153,8 @@ class TaggedMaker(Maker):
         """Return a list from the user's JSON as the items of a container that an edit writes.
 
         For a map they are its values, or with `are_keys` its keys. `codec` writes one of them, and
-        `slot` describes where the container goes. Each that the old container there has too is
-        taken from it, and so keeps its bytes.
+        `slot` has the container's path, its schema type and `like`, the old container, if any. An
+        item that is also in the old container is taken from there, and so keeps its bytes.
         """
         if not isinstance(data, list):
             raise unfit(data, "a list", slot.path)
@@ -182,9 +190,9 @@ class TaggedMaker(Maker):
     def _c_array(self, data: object, slot: Slot, element: Codec) -> Value:
         """Return the user's JSON `data` as a fixed-size C array that an edit can write.
 
-        `element` writes one element, and `slot` describes where the array goes. The result is a
-        list, or a map by index if the old array there has gaps. An array of one element is that
-        element, as it is when it is read.
+        `element` writes one element, and `slot` has the array's path, its types and `like`, the old
+        array, if any. The result is a list, or a map by index if the old array there has gaps. An
+        array of one element is that element, since the file cannot tell the two apart.
         """
         if not isinstance(slot.like, Map):
             elements = self._items(data, element, slot)
@@ -196,8 +204,9 @@ class TaggedMaker(Maker):
     def _set_or_map(self, data: object, layout: SetOrMap, slot: Slot) -> Value:
         """Return the user's JSON `data` as a TSet or TMap that an edit can write, or raise Unfit.
 
-        `layout` is its writer, and `slot` describes where it goes, with any old value. The data may
-        also list keys to remove from the class's default, as {"$removed": ..., "$items": ...}.
+        `layout` is its writer, and `slot` has its path, its schema type and `like`, the old value,
+        if any. The data may also list keys to remove from the class's default, as {"$removed": ...,
+        "$items": ...}.
         """
         if isinstance(data, dict) and data.keys() == {REMOVED, ITEMS}:
             slot = slot._replace(like=None)
@@ -206,7 +215,8 @@ class TaggedMaker(Maker):
             removed = self._items(data[REMOVED], layout.key, slot, are_keys=bool(layout.value))
             entries = self._set_or_map(data[ITEMS], layout, slot)
             return Struct.of({REMOVED: List(removed), ITEMS: entries}, layout)
-        # From the old one's start, the writer sees whether that said it replaces its default.
+        # The old value may be marked as replacing the class's default whole. The new one gets its
+        # offset, so that the writer can copy that mark.
         codec = layout if slot.like else Codec(layout.form, layout.type)
         start = slot.like.start if slot.like else 0
         if isinstance(slot.like, Struct):  # it lists removed keys, so its parts are no entries
@@ -221,8 +231,9 @@ class TaggedMaker(Maker):
     def _any_struct(self, data: object, layout: TaggedCodec, slot: Slot) -> Struct:
         """Return an object from the user's JSON as a struct that an edit can write, or raise Unfit.
 
-        `layout` is its writer, which decides the kind: one of fixed members such as a vector, an
-        ordinary struct, or an FInstancedStruct. `slot` describes where it goes, with any old value.
+        `layout` is its writer, which decides the kind: `Fields` for fixed members as in a vector,
+        `PropertyList` for an ordinary struct, or else an FInstancedStruct. `slot` has its path, its
+        schema type and any old value to copy types from.
         """
         if not isinstance(data, dict):
             raise unfit(data, "an object", slot.path)
@@ -255,8 +266,8 @@ class TaggedMaker(Maker):
         """Return an object from the user's JSON as an FInstancedStruct that an edit can write.
 
         It must name its type in "_structType", or be {} for an empty one, or else Unfit is raised.
-        `layout` is its writer, and `slot` describes where it goes, with any old value to copy types
-        from.
+        `layout` is its writer, and `slot` has its path, its schema type and `like`, any old value
+        to copy types from.
         """
         codec = Codec("instanced", layout.type)
         if not data:
@@ -273,6 +284,7 @@ class TaggedMaker(Maker):
         body_codec = layout.source.codec(struct_type(short_type_name(type_path)))
         given = {name: member for name, member in data.items() if name != STRUCT_TYPE}
         body_slot = slot._replace(codec=body_codec, like=old_body)
+        # Content that has no members, such as a GUID, stands in one named "$value" (WHOLE_BODY).
         body = self._value(given.get(WHOLE_BODY, given), body_slot)
         if isinstance(body, Struct) and WHOLE_BODY not in given:
             members = dict(body.members())
@@ -286,8 +298,9 @@ class TaggedMaker(Maker):
         """Return the name, as the file spells it, and the value of a member that an edit writes.
 
         `data` is the user's JSON, which has no types, so the type is that of the same member
-        elsewhere in the file, or else the schema's. `holder` describes where its struct goes, and
-        `struct_name` is that struct's short type name in lower case, if known.
+        elsewhere in the file, or else the schema's. `holder` has its struct's path, schema type and
+        old value (`like`), and `struct_name` is that struct's short type name in lower case, if
+        known.
         """
         stream = holder.codec.source
         assert isinstance(stream, Stream)
@@ -301,7 +314,8 @@ class TaggedMaker(Maker):
         is_c_array = wire.name == FIXED_ARRAY
         codec = stream.fixed_array(wire.children[0]) if is_c_array else stream.codec(wire)
         value = self._value(data, Slot(codec, like, declared, path))
-        # The new tag is made from the value's type, which for these two says too little.
+        # The member's header will record the value's own type. That says too little for an
+        # optional, or a struct with no old one to copy, so these get the full type, `wire`.
         if wire.name == "OptionalProperty" or (wire.struct_name and like is None):
             value = copy(value)
             value.codec = Codec(value.codec.form, wire)
@@ -327,6 +341,8 @@ class TaggedMaker(Maker):
         none.
         """
         precedents: dict[tuple[str, str], _Precedent] = {}
+        # A group is many values of one shape, so one of them, its `sample`, shows all their
+        # members.
         for group in self.root.group.walk():
             struct = group.sample
             if not (isinstance(struct, Struct) and struct.codec.source.records_types):
@@ -350,7 +366,7 @@ def _declared_wire(declared: Type, path: Path) -> WireType:
     """Return the Unreal type to record for a new member, from the schema's `declared` type.
 
     It serves when the file has no such member to copy. If the schema says too little, raise Unfit,
-    which names `path`, the member's place.
+    which names `path`, where the member goes in the snapshot.
     """
     wire = wire_type(declared)
     if not (wire.name.endswith("Property") or wire.name == FIXED_ARRAY):

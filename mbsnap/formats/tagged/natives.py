@@ -18,9 +18,10 @@ _NUMBER_TYPES = {code: WireType(name) for name, code in NUMBERS.items()}
 
 
 def _each(names: str, member_type: str) -> NativeMembers:
-    """Return the type by name for struct members that share one, from names as in "X Y Z".
+    """Return a dict that gives each of the `names`, as in "X Y Z", the same `member_type`.
 
-    It keeps the tables of engine structs short. `member_type` is a number's code or a struct's
+    It shortens the tables that list the members of engine structs such as Vector. The type is a
+    code of Python's struct module, such as "f", a mark for a float of either width, or a struct's
     name.
     """
     return dict.fromkeys(names.split(), member_type)
@@ -184,12 +185,13 @@ class Native(Fields):
         wire = struct_type(name, _NUMBER_TYPES[real]) if self._real else struct_type(name)
         members = {member: codec_of(member_type) for member, member_type in NATIVES[name].items()}
         super().__init__(source, members, wire if is_recorded else UNRECORDED, "native")
+        # Every member has a fixed size, so where each lies is known in advance.
         self._offsets = list(accumulate((codec.size or 0 for codec in self.members), initial=0))
         self.size = self._offsets[-1]
 
     @property
     def is_usual(self) -> bool:
-        """Return whether the file's vectors have this width, float or double, or none is known.
+        """Return whether this reader's width, float or double, agrees with the vectors read so far.
 
         An edit writes new vectors in the usual width. Unreal 5 no longer writes quantized vectors
         in this fixed layout, so for those it is never usual.
@@ -197,6 +199,8 @@ class Native(Fields):
         is_unreal_5 = self.source.dialect.reals[0] == "d"
         if is_unreal_5 and self.type.struct_name in _QUANTIZED:
             return False
+        # Each is "f" or "d". `seen` is "" until a vector is read, and `_real` if the width is
+        # fixed.
         seen = self.source.habits.real
         return not self._real or not seen or self._real == seen
 

@@ -89,12 +89,15 @@ class PackedNetId(NetId):
             if flags != _EMPTY | _ENCODED:
                 raise Misfit("an empty id has no subsystem")
             return self._as_struct(start, cursor.at, subsystem="", player="")
+        # The first byte's upper bits are the subsystem's number. One special number announces a
+        # service and raw bytes, and another that the subsystem's name follows.
         number = flags >> _SUBSYSTEM_SHIFT
         if number == _WITH_SERVICE:
             service = cursor.byte()
             player = cursor.take(cursor.count()).hex()
             return self._as_struct(start, cursor.at, number, player, service)
         subsystem = cursor.string() if number == _NAMED else number
+        # The id is hex digits packed two to a byte, perhaps after one of padding, or else a string.
         if flags & _ENCODED:
             digits = cursor.take(cursor.byte()).hex()
             player = digits[1:] if flags & _PADDED else digits
@@ -121,6 +124,7 @@ class PackedNetId(NetId):
             return lead + INT32.pack(len(player) // 2) + bytes.fromhex(player)
         if flags >> _SUBSYSTEM_SHIFT == _NAMED:
             lead += pack_string(text_of(struct.get("Type")) or "")
+        # The flags say whether the id is a string, or hex digits packed two to a byte.
         if not flags & _ENCODED:
             return lead + pack_string(player)
         data = bytes.fromhex(player.zfill(len(player) + len(player) % 2))  # to whole bytes

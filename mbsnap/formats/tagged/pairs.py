@@ -15,17 +15,18 @@ _INT32_LEAST, _INT32_MOST = -(1 << 31), (1 << 31) - 1
 def rewritten_pairs(
     holder: Struct, position: int, rewrite: Callable[[Pair], Pair | None]
 ) -> Iterator[tuple[int, bytes]]:
-    """Yield an offset and new bytes for the file's entity handles, to renumber them in bulk.
+    """Yield an offset and new bytes for each entity handle in a binary file, to renumber them.
 
-    Two peers may number their entities differently, which a diff must see past. The member at
-    `position` in `holder` is an example: a struct of two int32 such as (Index, Serial). Other
-    members and array items like it are found by a search of the bytes. `rewrite` gives the two new
-    numbers for each, or None to leave that one out.
+    A handle is a reference to an entity: a struct of two int32 such as (Index, Serial). Client and
+    server may number the same entity differently, which a diff must see past. The member at
+    `position` in `holder` is one handle, and others are found by searching for bytes like its own.
+    `rewrite` gives the two new numbers for each, or None to leave that one out.
     """
     tag, sample = _tag_of(holder, position), holder.values[position]
     if not (tag and isinstance(sample, Struct) and _is_tagged_pair(sample)):
         return
     data = holder.codec.data
+    # Every handle has the same bytes around its two numbers, which makes a pattern to search for.
     first_at, second_at = (start - sample.start for start in sample.values.starts)
     sample_bytes = data[sample.start : sample.end]
     pair_size = len(sample_bytes)
@@ -38,14 +39,16 @@ def rewritten_pairs(
     def number(at: int) -> int:
         """Return the int32 at this byte of the file, or -1 if that is before the file's start.
 
-        It reads a handle's two numbers, and the sizes before a match that confirm it as a handle.
+        The search for handles, references to entities, reads each one's two numbers so, and the
+        size fields before it that confirm it as one.
         """
         return int(INT32.unpack_from(data, at)[0]) if at >= 0 else -1
 
     for run in re.finditer(b"%s(?:%s)*+" % (pattern, pattern), data, re.DOTALL):
         start, end = run.span()
         size = end - start
-        # The sizes before them tell whole pairs from the last two members of a larger struct.
+        # The last two members of a larger struct look the same. A true handle follows a member's
+        # header that gives its size, and an array of them follows its header and its count.
         follows_tag = number(start - size_distance) == size
         follows_count = number(start - 4) * pair_size == size
         if not (follows_tag or (follows_count and number(start - 4 - size_distance) == size + 4)):
@@ -60,7 +63,8 @@ def rewritten_pairs(
 def _is_tagged_pair(struct: Struct) -> bool:
     """Return whether a struct has exactly two members, both int32 and each named in the file.
 
-    Entity handles of that form can be found by a search of the file's bytes.
+    Handles, the references to entities, have that form, and then can be found by a search of the
+    file's bytes.
     """
     types = [codec.type.name for codec in struct.values.codecs]
     return types == ["IntProperty", "IntProperty"] and _tag_of(struct, 0) is not None
@@ -69,8 +73,9 @@ def _is_tagged_pair(struct: Struct) -> bool:
 def _tag_of(holder: Struct, position: int) -> Tag | None:
     """Return the tag, or header, just before the value of the member at `position` in `holder`.
 
-    The search for entity handles learns from it where a value's size lies. Return None for a bool,
-    which lies inside its tag, and if the struct has no tags or has a C array.
+    A search of the bytes for references to entities learns from it where a value's size field lies,
+    to confirm each match. Return None for a bool, which lies inside its tag, and if the struct has
+    no tags or has a C array.
     """
     body = holder.body if isinstance(holder, Instance) else holder
     if not (isinstance(body, Struct) and isinstance(body.shape, TagShape)) or body.shape.c_arrays:

@@ -25,8 +25,8 @@ _int32_at = INT32.unpack_from
 def value_size(tag: Tag, at: int, limit: int, data: bytes) -> int:
     """Return the byte size of a member's value, from its tag, the header at byte `at` of `data`.
 
-    The parsed `tag` says only where its size field lies, since sizes vary. Raise Misfit if the
-    value would pass byte `limit`.
+    The parsed `tag` says only where its size field lies, since sizes vary. Raise Misfit, for bytes
+    that are no such member, if the value would pass byte `limit`.
     """
     size: int = _int32_at(data, at + tag.size_at)[0]
     remaining = limit - at - tag.length
@@ -63,14 +63,16 @@ class PropertyList(TaggedCodec):
         """
         shape, starts, ends, end = self._scan(start, limit)
         values = Column(shape.codecs, starts, ends)
+        # Unreal writes each element of a C array as a member, so those are joined into one.
         if shape.c_arrays:
             values = self._gather_c_arrays(shape, values)
         return Struct(shape, values, self, start, end)
 
     def skip(self, start: int, limit: int) -> int:
-        """Return where the struct at byte `start` ends, after its "None", to find what follows.
+        """Return where the ordinary struct at byte `start` ends, to find what follows it.
 
-        Raise if no struct lies there before byte `limit`.
+        Its members are walked up to the name "None", which Unreal writes after the last. Raise if
+        no struct lies there before byte `limit`.
         """
         _, _, _, end = self._scan(start, limit)
         return end
@@ -87,7 +89,9 @@ class PropertyList(TaggedCodec):
         data, known_tags = self.data, self.source.tags
         tags_met, starts, ends = [], [], []
         at, followers = start, self._first_tags
-        # This is the hottest loop in reading binary, so it makes no call for a tag that it knows.
+        # This is the hottest loop in reading binary. So the bytes are first compared with
+        # `followers`, the tags that have come next here before, by the `head` before their size
+        # field and the `tail` after it. Only a new tag is parsed.
         while True:
             try:
                 for known in followers:
@@ -118,6 +122,7 @@ class PropertyList(TaggedCodec):
         end = at + len(END_MARK)
         if end > limit:  # the comparison above ignored the limit, and this raises the right error
             self._read_unexpected_tag(start, at, limit, followers=[])
+        # Structs with the same tags share one list of names and types.
         tags = tuple(tags_met)
         shape = known_tags.shapes.get(tags) or self._new_shape(tags, end)
         return shape, starts, ends, end
@@ -125,11 +130,11 @@ class PropertyList(TaggedCodec):
     def _read_unexpected_tag(
         self, start: int, at: int, limit: int, followers: list[KnownTag]
     ) -> KnownTag:
-        """Return the member's header (tag) or closing mark at byte `at`, if it is no expected one.
+        """Parse and return the member's header (tag), or the struct's closing "None", at byte `at`.
 
-        It is added to `followers`, the tags expected there next time. The struct begins at `start`,
-        and must end by `limit`. A bad first tag raises Misfit, as this may be no struct. A later
-        one is reported as damage.
+        It is the slow path, for bytes that match none of `followers`, the tags seen there before.
+        The new tag is added to that list. The struct begins at `start`, and must end by `limit`. A
+        bad first tag raises Misfit, as this may be no struct. A later one is reported as damage.
         """
         is_first = at == start
         if is_first and (at == limit or not starts_property_list(self.data, at)):
@@ -137,7 +142,8 @@ class PropertyList(TaggedCodec):
         try:
             known = self.source.tags.read(at, limit, followers)
         except Misfit as error:
-            # In a legacy map, a native struct's numbers may happen to start like a name.
+            # Before Unreal 5.4 a map does not name its structs, so this may be a vector or the like
+            # whose numbers happen to start like a name.
             if is_first and self.type == UNNAMED_STRUCT:
                 raise
             raise self.source.error(at, f"{error}; {DAMAGED}") from None
@@ -173,6 +179,7 @@ class PropertyList(TaggedCodec):
             elements = values.take(positions)
             if name in shape.c_arrays:
                 array = self._c_array([tags[position] for position in positions], elements)
+                # `Held` stands in for a reader, since the joined array has no one range of bytes.
                 members.append((Held(array), 0, 0))
             else:
                 members.append((elements.codecs[0], elements.starts[0], elements.ends[0]))
@@ -194,11 +201,13 @@ class PropertyList(TaggedCodec):
     def is_damage(self, start: int, limit: int) -> bool:
         """Return whether the struct from byte `start` to `limit`, which did not decode, is damaged.
 
-        If not, it may be in a game's own format, and no damage is reported. Tagged members that
-        break off are damage. So are those that end early and then go on with more of the same. A
-        game's serialiser may write tags too, but with other bytes around them.
+        If not, it may be in a game's own format, and no damage is reported. It is damaged if its
+        members' headers, or tags, break off, or if its closing "None" comes early and more of the
+        same follows. A game's serialiser may write tags too, but with other bytes around them.
         """
-        if start == limit:  # its members would pass for those of the root, which then ends early
+        # If damage made the size 0, the members were read as the top struct's. That then ended
+        # early, and what looks like a second snapshot follows it.
+        if start == limit:
             return self.source.has_second_body
         first = _LIKE_A_TAG.match(self.data, start, limit)
         if not first:
@@ -207,7 +216,8 @@ class PropertyList(TaggedCodec):
             _, starts, ends, end = self._scan(start, limit)
         except (Misfit, MbsnapError):
             return True
-        # A last struct whose size became 0 has given the list its members and its end mark.
+        # If the last member is a struct whose size became 0, its members and its "None" were read
+        # as this struct's, and one "None" is left over.
         if self.data[end:limit] == END_MARK and any(map(eq, starts, ends)):
             return True
         following = _LIKE_A_TAG.match(self.data, end, limit)
@@ -222,6 +232,7 @@ class PropertyList(TaggedCodec):
         """
         record = self.expect(value, Struct)
         shape = record.shape
+        # Only a struct that was read has a `TagShape`, which lists its tags and their writers.
         if isinstance(shape, TagShape):
             tagged = zip(shape.tags, shape.codecs, _value_per_tag(record, shape), strict=True)
             members = (self.source.write_property(tag, codec, item) for tag, codec, item in tagged)

@@ -27,12 +27,14 @@ _OBJECT_TRAILERS = (bytes(4), bytes(8))  # that may follow an object's propertie
 
 
 def read(data: bytes, nesting: int = 0) -> Document:
-    """Return the snapshot in an Unreal save, or in tagged properties without a header.
+    """Return the snapshot in an Unreal save, or in the same binary format without a header.
 
     Only its top level is read so far. `nesting` is how many byte arrays the data lies inside, which
     is 0 for a file, and is counted so that it can be limited.
     """
     cursor = Cursor(data, 0, len(data))
+    # A save's GVAS header gives the engine version's layout rules, how edits should write new
+    # values, and details for reports. Without one, the rules are worked out from the data.
     dialect = habits = save = None
     if data.startswith(GVAS_MAGIC):
         dialect, habits, save = read_header(cursor)
@@ -51,7 +53,8 @@ def read(data: bytes, nesting: int = 0) -> Document:
     root_type = struct_type(save_class) if save_class else UNRECORDED
     root = PropertyList(stream, root_type).read(start, len(data))
     trailer = data[root.end :]
-    # An object's own four bytes may come before the next body.
+    # Note whether more properties follow the top struct, perhaps after four bytes that end an
+    # object. That suggests a second snapshot, or damage that ended this one early.
     stream.has_second_body = is_tagged(trailer) or is_tagged(trailer[4:])
     return Document(
         stream,
@@ -111,10 +114,12 @@ def look_into(data: bytes, holder: Source) -> Value | None:
         document.check()
     except MbsnapError:
         return None
-    # A struct has no trailer, but the end mark alone is too little to go by.
+    # The `trailer` is what follows the closing "None": zeros after an object, and nothing after a
+    # struct. But a "None" alone is too little to prove a struct.
     is_struct = not document.trailer and len(document.value.columns[0]) > 0
     if not (is_struct or document.trailer in _OBJECT_TRAILERS):
         return None
+    # Damage in here also marks each array around this one, and the file, as suspect.
     for source in holder.outward():
         source.may_be_damaged |= document.source.may_be_damaged
     return document.value
@@ -123,9 +128,10 @@ def look_into(data: bytes, holder: Source) -> Value | None:
 def reread(value: Value, wire: WireType) -> Value | None:
     """Return a value's bytes decoded again as the Unreal type `wire`, or None if they do not fit.
 
-    It helps when a schema or another file knows the type better than this one. Undecoded (`Raw`)
-    bytes from JSON or MessagePack are read as from before Unreal 5.4. Any other value from there
-    has no such bytes, and gives None.
+    It helps when a schema or another file knows the type better than this one. A binary file
+    (`Stream`) has the bytes of every value. JSON or MessagePack has only those that `convert` left
+    undecoded (`Raw`), which are read in the layout from before Unreal 5.4. Its other values give
+    None.
     """
     source = value.codec.source
     if isinstance(source, Stream):

@@ -43,6 +43,7 @@ class FixedTemplate(Template):
         self.size = sample.value.end - self.start
         self.varying: dict[int, TaggedCodec] = {}  # of each scalar with a hole, by its start
         self.varying_bits: dict[int, int] = {}  # by the offset in a record
+        # A "hole" is the bytes or bits of one such value that can change without moving anything.
         for leaf in sample.scalars():
             if isinstance(leaf.codec, TaggedCodec) and (hole := leaf.codec.hole(leaf)):
                 self.varying[leaf.start] = leaf.codec
@@ -65,7 +66,7 @@ class FixedTemplate(Template):
         return block
 
     def planes(self, block: bytearray) -> Planes:
-        """Return, for each offset at which like structs may differ, the byte that each has there.
+        """Return, for each offset at which same-shaped structs may differ, each one's byte there.
 
         `block` is their bytes, joined, all of one size. One member's values in all of them can be
         put together from the result, without parsing any.
@@ -76,7 +77,8 @@ class FixedTemplate(Template):
         """Zero the numbers, bools and strings in `block`, the joined bytes of structs of one size.
 
         Structs with the same members are then equal, so one comparison recognises them all. The
-        block is changed in place, and returned.
+        block is changed in place, and returned. `varying_bits` says which bits to clear at each
+        offset in a struct, since a bool may share its byte.
         """
         size = self.size
         zeros = bytes(len(block) // size)
@@ -103,8 +105,10 @@ class FixedTemplate(Template):
         Return whether each fits, and an object that reads any one member of all that do at once,
         without parsing them.
         """
+        # With their numbers, bools and strings zeroed, values that fit equal that one byte for
+        # byte.
         block, blank_sample = self.copy_records(starts), self._blank_sample
-        # Scattered records are slow to gather a second time, so their scalars are kept now.
+        # Scattered values are slow to gather a second time, so the bytes to be zeroed are kept now.
         planes = {} if isinstance(starts, range) else self.planes(block)
         self._blank(block)
         if block == blank_sample * len(starts):
@@ -117,25 +121,28 @@ class _FixedRows(TemplateRows):
     """The records that fit one template. A `leaf`, a scalar of the sample, names a column."""
 
     def __init__(self, template: FixedTemplate, starts: Sequence[int], planes: Planes) -> None:
-        """Hold the values at the offsets `starts`, to read any one member of them all at once.
+        """Hold the structs at the file offsets `starts`, to read one member of them all at once.
 
-        All have the byte layout of `template`. `planes` has their bytes at each offset where they
-        may differ, or is empty if those are to be cut from the file later.
+        All have one byte layout, which `template` describes. `planes` has, for each offset at which
+        they may differ, every struct's byte there. If it is empty, those bytes are cut from the
+        file when needed.
         """
         self.starts = starts
         self._template = template
         self._planes = planes
 
     def _plane(self, at: int) -> bytes | bytearray:
-        """Return one byte from each of these like values: the one at the same place as byte `at`.
+        """Return the byte at one position in each of many structs that share a byte layout.
 
-        `at` is an offset in the file, inside the sample, the one value that was parsed. A member's
-        bytes in all the values are put together from such slices.
+        `at` gives the position, as a file offset in the one struct that was parsed. A member's
+        values in all the structs are put together from such slices, without parsing them.
         """
         template, starts = self._template, self.starts
         offset = at - template.start
+        # This byte is no part of a value that may differ, so all have the same one.
         if offset not in template.varying_bits:
             return template.data[at : at + 1] * len(starts)
+        # Evenly spaced structs need one slice. Scattered ones are gathered once, and cached.
         if isinstance(starts, range):
             return template.data[starts[0] + offset : starts[-1] + offset + 1 : starts.step]
         if not self._planes:
@@ -143,51 +150,55 @@ class _FixedRows(TemplateRows):
         return self._planes[offset]
 
     def packed(self, leaf: Scalar) -> bytes:
-        """Return the bytes that one member has in all these like values, one after another.
+        """Return one member's bytes from each of many structs of one layout, one after another.
 
-        `leaf` is that member in the sample, the one value that was parsed. The result is decoded in
-        one call, or compared undecoded with another file's.
+        `leaf` is that member in the one struct that was parsed. The result is decoded in one call,
+        or a diff compares it undecoded with another file's.
         """
-        if not leaf.end:  # it was made in memory, from bytes that every row shares
+        if not leaf.end:  # it was made in memory, from bytes that every struct shares
             return repr(leaf.value).encode()
+        # It is of a kind that must be equal for structs to count as having one layout.
         if leaf.start not in self._template.varying:
             return self._repeated(leaf)
         size = leaf.end - leaf.start
+        # Fill in every value's first byte at once, then every second byte, and so on.
         column = bytearray(size * len(self.starts))
         for offset in range(size):
             column[offset::size] = self._plane(leaf.start + offset)
         return bytes(column)
 
     def is_constant(self, leaf: Scalar) -> bool:
-        """Return whether one member has the same bytes in all these like values.
+        """Return whether one member has the same bytes in all of many structs of one layout.
 
-        `leaf` is that member in the sample, the one value that was parsed, which can then stand for
-        all.
+        If so, it need not be decoded for each. `leaf` is that member in the one struct that was
+        parsed.
         """
         return self.packed(leaf) == self._repeated(leaf)
 
     def _repeated(self, leaf: Scalar) -> bytes:
-        """Return the bytes of `leaf`, a member of one parsed value, once for each value like it.
+        """Return the bytes of `leaf`, a member of one parsed struct, once per struct of its layout.
 
-        That is what the member's collected bytes are if it never varies.
+        That member's bytes from all those structs look like this if it never varies, so one
+        comparison shows that it need not be decoded.
         """
         return self._template.data[leaf.start : leaf.end] * len(self.starts)
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
-        """Return what one member holds in each of these like values, such as every unit's health.
+        """Return one member's value in each of many structs of one layout, such as units' health.
 
-        `leaf` is that member in the sample, the one value that was parsed. The others are decoded
-        in one call, which is far quicker than parsing each.
+        `leaf` is that member in the one struct that was parsed. The others are decoded in one call,
+        which is far quicker than parsing each struct.
         """
+        # Only a member that may differ between the structs has a reader here.
         codec = self._template.varying.get(leaf.start) if leaf.end else None
         if codec is None:
             return [leaf.value] * len(self.starts)
         return codec.read_column(self.packed(leaf), leaf.end - leaf.start)
 
     def offsets(self, at: int) -> Sequence[int]:
-        """Return the offset in each of these like values that matches byte `at` of the sample.
+        """Return where byte `at` of one parsed struct lies in each struct that has its byte layout.
 
-        The sample is the one value that was parsed, so an edit planned on it can be made in all.
-        They have one size, so the byte is equally far from the start of each.
+        An edit planned on that one can then be made in all. They have one size, so the byte is
+        equally far from the `starts` of each.
         """
         return shifted(self.starts, at - self._template.start)

@@ -22,7 +22,7 @@ def make_scalar(data: object, layout: Codec, slot: Slot) -> Value:
     goes: any old value, the schema's type and the path. Raise Unfit if the data does not suit the
     type.
     """
-    unplaced = Codec(layout.form, layout.type)  # records the type, but belongs to no stream
+    unplaced = Codec(layout.form, layout.type)  # records the type, but belongs to no file
     if isinstance(layout, BoolInTag) or (isinstance(layout, NumberCodec) and layout.code == "?"):
         if not isinstance(data, bool):
             raise unfit(data, "true or false", slot.path)
@@ -31,6 +31,7 @@ def make_scalar(data: object, layout: Codec, slot: Slot) -> Value:
         return Scalar(_as_number_of(layout, data, slot.path), layout)
     if isinstance(layout, Bytes):
         return Scalar(as_byte_string(data, slot.path), unplaced)
+    # An FText or a player's id, which the user gives as an object.
     if layout.form in OPAQUE_FORMS and isinstance(data, dict):
         value = from_python(data)
         if slot.like:  # the writer looks up what the data does not show in the old value's bytes
@@ -39,6 +40,7 @@ def make_scalar(data: object, layout: Codec, slot: Slot) -> Value:
             value.codec = unplaced
         return value
     text = _as_text_of(layout, data, slot.path)
+    # Plain text for an FText shows in every language. An enum gets the file's "EKind::" prefix.
     if isinstance(layout, Text):
         return Struct.of(literal_members(Scalar(text)), unplaced)
     return Scalar(_scoped(text, layout, slot) if layout.form == "enum" else text, unplaced)
@@ -66,6 +68,7 @@ def _as_text_of(layout: Codec, data: object, path: Path) -> str:
     A GUID needs 32 hex digits, and an unknown type takes no text. Otherwise raise Unfit, which
     names `path`, its place in the snapshot.
     """
+    # These two writers are left only for a type, or a map's struct, whose layout is not known.
     takes_only_raw_bytes = isinstance(layout, Choice | UnnamedStruct)
     if takes_only_raw_bytes or not isinstance(data, str):
         is_text = layout.form in ("string", "name", "enum", "text")
@@ -79,13 +82,14 @@ def _scoped(name: str, layout: Codec, slot: Slot) -> str:
     """Return the user's enum value `name` in the file's spelling: EKind::Move, or Move.
 
     Each of several flags, as in "Fire | Ice", is spelled so. `layout` has the enum type that the
-    file records, and `slot` the old value and the schema's type. Raise Unfit for another enum's
-    value.
+    file records, and `slot` the old value, the schema's type and the path for errors. Raise Unfit
+    for another enum's value.
     """
     if name == "None":
         return name
     recorded = short_type_name(layout.type.children[0].name) if layout.type.children else ""
     declared = slot.type.name if isinstance(slot.type, EnumType) else ""
+    # The name to put before "::", or "" for none. With None, the user's own spelling stands.
     scope = _usual_scope(layout, slot, recorded)
     enums = [enum for enum in (scope, recorded, declared) if enum]
     flags = []
@@ -101,9 +105,9 @@ def _scoped(name: str, layout: Codec, slot: Slot) -> str:
 def _usual_scope(layout: Codec, slot: Slot, recorded: str) -> str | None:
     """Return the enum's name to put before "::" in a value that an edit writes, as in EKind::Move.
 
-    The old value in `slot`, the place being edited, decides. Or else the schema's type does, or
-    else `recorded`, the enum in the file's type, `layout`. "" means that the old value has no such
-    name, and None that the user's own spelling stands.
+    The old value, `slot.like`, decides, or else the schema's type, `slot.type`. Failing both, it is
+    `recorded`, the enum's name in the file, if the writer `layout` is for an EnumProperty. "" means
+    that the old value has no such prefix, and None that the user's own spelling stands.
     """
     old = text_of(slot.like)
     if old and old != "None":

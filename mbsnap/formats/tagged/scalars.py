@@ -39,7 +39,9 @@ class NumberCodec(TaggedCodec):
         self.code = code
         self.packing = struct.Struct("<" + code)
         self.size = self.packing.size
-        self.signature = sys.intern(f"{self.signature}{code}")  # a native's members record no type
+        # Equal bytes prove equal values only under one `signature`, so it must include the code.
+        self.signature = sys.intern(f"{self.signature}{code}")
+        # A struct that is just a number, such as a date, counts as a custom format to Unreal.
         self.is_native = wire.name == "StructProperty"
 
     @property
@@ -71,7 +73,8 @@ class NumberCodec(TaggedCodec):
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
         """Return the numbers that follow one another in `packed`, each of `size` bytes.
 
-        They are one member's values, cut out of many like structs to be decoded in one quick call.
+        They are one member's values, cut out of many structs of one layout to be decoded in one
+        quick call.
         """
         return list(struct.unpack(f"<{len(packed) // size}{self.code}", packed))
 
@@ -121,9 +124,10 @@ class BoolInTag(TaggedCodec):
         return Hole(value.start, value.end, self._bits)
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
-        """Return the bool in each byte of `packed`, one member's byte from many like structs.
+        """Return the bool in each byte of `packed`, one member's byte from many structs.
 
-        That is far quicker than parsing each struct. `size`, the bytes per value, is always 1.
+        The bool is the `_bits` of its byte. This is far quicker than parsing each struct. `size`,
+        the bytes per value, is always 1.
         """
         bits = self._bits
         return [(byte & bits) != 0 for byte in packed]
@@ -151,7 +155,8 @@ class String(TaggedCodec):
     def skip(self, start: int, limit: int) -> int:
         """Return where the FString at byte `start` ends, to find what follows it.
 
-        Raise Misfit unless a sound one lies there before byte `limit`.
+        Unless a sound one lies there before byte `limit`, raise Misfit, which tells the caller that
+        the bytes are of some other type.
         """
         cursor = Cursor(self.data, start, limit)
         cursor.string()
@@ -200,7 +205,8 @@ class String(TaggedCodec):
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
         """Return the 8-bit strings in `packed`, each of `size` bytes with count and terminator.
 
-        They are one member's values, cut out of many like structs to be decoded in one quick call.
+        They are one member's values, cut out of many structs of one layout to be decoded in one
+        quick call.
         """
         text = packed.decode("latin-1")
         return [text[start + 4 : start + size - 1] for start in range(0, len(text), size)]
@@ -265,6 +271,7 @@ class SoftPath(TaggedCodec):
         super().__init__(source, wire, "name")
         self._string_count = string_count
         self._sub_path = CountedString(source, "utf-8")
+        # As a struct, it counts as a custom format to Unreal, which a member's header announces.
         self.is_native = wire.name == "StructProperty"
 
     def read(self, start: int, limit: int) -> Value:
@@ -275,6 +282,7 @@ class SoftPath(TaggedCodec):
         """
         cursor = self.cursor(start, limit)
         path = cursor.string()
+        # Three strings are the package, the asset and the sub-path. Two have the first two joined.
         if self._string_count == 3:
             asset = cursor.string()
             if asset not in ("None", ""):
@@ -315,6 +323,7 @@ class SoftPath(TaggedCodec):
             return pack_string(asset_path) + pack_string(sub_path)
         package, _, asset = asset_path.partition(".")
         names = pack_string(package) + pack_string(asset or "None")
+        # Newer engines write the part after the colon as UTF-8, without a terminator.
         if self.source.habits.bare_sub_paths:
             return names + self._sub_path.write(Scalar(sub_path))
         return names + pack_string(sub_path)
@@ -344,8 +353,8 @@ class Guid(TaggedCodec):
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
         """Return the GUIDs that follow one another in `packed`, `size` bytes each, as hex digits.
 
-        They are one member's values, cut out of many like structs to be decoded without parsing
-        those.
+        They are one member's values, cut out of many structs of one layout to be decoded without
+        parsing each struct.
         """
         cursor = Cursor(packed, 0, len(packed))
         return [cursor.guid() for _ in range(0, len(packed), size)]
@@ -363,8 +372,9 @@ class Bytes(TaggedCodec):
         return Scalar(self.data[start + 4 : end], self, start, end)
 
     def write(self, value: Value) -> bytes:
-        """Return what an edit writes for a TArray<uint8>, from bytes or numbers: count
-        and content.
+        """Return the bytes that an edit writes for a TArray<uint8>: a count and then its content.
+
+        The value may be a list of numbers or one run of bytes. Raise if it is neither.
         """
         if value.columns:
             items = (item for column in value.columns for item in column)

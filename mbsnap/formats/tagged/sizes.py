@@ -34,14 +34,17 @@ def with_sizes(
 ) -> list[RankedPatch]:
     """Return an edit's byte `patches` in order, with one more for each size field they make wrong.
 
-    Unreal records each member's size, so an edit changes the sizes of all that holds it. `planned`
-    has the changes to values that the patches make, and `ancestors` gives the containers around
-    those. Only their size fields are looked at.
+    Unreal records each member's size, so an edit changes the sizes of all that holds it. A patch is
+    new bytes for a range of the file. `planned` lists the edited values with the change to each,
+    and `ancestors()` the containers around them. Only their size fields are looked at.
     """
     patches = list(patches)
+    # `totals` has the bytes gained before each offset in `places`. `appended` has those that a list
+    # gains at its very end, by the range of its items.
     places, totals, appended = _growth_of(patches, planned)
     fields = chain(*map(_fields_of_ancestors, ancestors()), *map(_fields_of_edited, planned))
     size_patches = {}  # by their place, since a field may be listed twice
+    # Each size field lies at `at`, and measures the bytes from `start` to `end`.
     for at, start, end in fields:
         first = bisect_left(places, start)
         growth = totals[bisect_left(places, end, first)] - totals[first]
@@ -57,8 +60,10 @@ def _growth_of(patches: list[RankedPatch], planned: list[Planned]) -> _Growth:
 
     They tell how much to correct each size field by. A patch counts where it starts. But an item
     that is appended to a list starts just past the bytes that the list's size measures, so it
-    counts at the start of the list. `planned`, the changes to values, shows which lists grow.
+    counts at the start of the list. `planned`, the changes to values, shows which lists grow. The
+    result has the offsets, the total before each, and the bytes appended to each range of items.
     """
+    # A patch is (start, end, the size of the edited value, a sequence number, new bytes).
     places = list(map(itemgetter(0), patches))
     changes = [len(new) - (end - start) for start, end, _, _, new in patches]
     appended = Counter[tuple[int, int]]()
@@ -81,15 +86,17 @@ def _growth_of(patches: list[RankedPatch], planned: list[Planned]) -> _Growth:
 def _fields_of_ancestors(ancestors: Ancestors) -> Iterable[SizeField]:
     """Return the size fields of the members that hold edited values, which may need correcting.
 
-    `ancestors` has a batch of like structs, and says which of them (`rows`) and which of their
-    members (`positions`) hold edits. Each field is its offset, and the start and end of what it
-    measures.
+    `ancestors` has a `batch`, many structs of one shape, and says which of them (`rows`) and which
+    of their members (`positions`) hold edits. Each field is its offset, and the start and end of
+    what it measures.
     """
     batch, rows = ancestors.batch, ancestors.rows
     sample = batch.sample
     if not isinstance(sample, Struct):
         return ()
     names = {name for position, name in enumerate(sample.names) if position in ancestors.positions}
+    # With many edits, it is quicker to locate the fields in one struct, `sample`, and map their
+    # offsets to all the others, than to parse each edited struct.
     if len(rows) * _FEW_ROWS > len(batch) and (offsets := batch.offsets):
         return _in_each_row(size_fields(sample, names), offsets)
     return (field for row in rows for field in size_fields(batch[row], names))
@@ -98,9 +105,10 @@ def _fields_of_ancestors(ancestors: Ancestors) -> Iterable[SizeField]:
 def _fields_of_edited(planned: Planned) -> Iterable[SizeField]:
     """Return the size fields inside the structs that an edit changes, which may need correcting.
 
-    Each is its offset, and the start and end of what it measures. An FInstancedStruct has one for
-    its content. A member's own size can change with a new name or type path, since an array from
-    before Unreal 5.4 repeats those inside it.
+    `planned` has a struct and its change, and any `batch` of same-shaped structs that get it too.
+    Each field is its offset, and the start and end of what it measures. An FInstancedStruct has one
+    for its content. A member's own size can change with a new name or type path, since an array
+    from before Unreal 5.4 repeats those inside it.
     """
     value, change, batch, offsets = planned
     if not (isinstance(change, StructEdit) and isinstance(value, Struct)):
@@ -110,7 +118,7 @@ def _fields_of_edited(planned: Planned) -> Iterable[SizeField]:
 
 
 def _in_each_row(fields: list[SizeField], offsets: Offsets) -> Iterator[SizeField]:
-    """Yield the size fields of many like structs, from the `fields` of one parsed sample.
+    """Yield the size fields of many same-shaped structs, from the `fields` of one parsed sample.
 
     An edit can then correct them all without parsing the rest. `offsets` says where a byte of the
     sample lies in each. A field is its offset, and the start and end of what it measures.

@@ -31,6 +31,7 @@ def slot_codec(holder: Value, position: int) -> Codec:
     `holder` is its container. This is the writer for the recorded type, with all its byte layouts,
     whereas the old value knows only the one layout that fitted it.
     """
+    # The last column has the members, items or map values, each as a reader and a byte range.
     column = holder.columns[-1]
     lies_in_file = column.ends[position] != 0  # a C array does not, and knows its codec itself
     return column.codecs[position] if lies_in_file else column[position].codec
@@ -54,9 +55,9 @@ def item_codec(items: Value) -> TaggedCodec:
 def layout_for(slot: Slot, stream: Stream) -> Codec:
     """Return the writer for an edit's new value, choosing among the byte layouts of its type.
 
-    `slot` describes where it goes in the file `stream`: the type's codec, and `like`, any value
-    that the file has there. That value's layout wins, or else the file's usual one. A vector that
-    replaces one of floats gets floats.
+    `slot` describes where it goes in the file `stream`: `codec`, the type's writer, which is a
+    `Choice` if it has layouts to choose from, and `like`, any old value there. That value's layout
+    wins, or else the file's usual one. A vector that replaces one of floats gets floats.
     """
     codec, like = slot.codec, slot.like
     if isinstance(codec, InstancedOfType):  # the new value may name another type
@@ -67,6 +68,7 @@ def layout_for(slot: Slot, stream: Stream) -> Codec:
         return codec
     if not (like and _shows_layout(like, codec, stream)):
         return codec.usual
+    # An empty container fits every layout of its structs, and so proves none.
     if _is_empty(like) and any(part.struct_name for part in like.codec.type.children):
         return stream.codec(like.codec.type).usual
     return like.codec
@@ -75,12 +77,14 @@ def layout_for(slot: Slot, stream: Stream) -> Codec:
 def _shows_layout(like: Value, codec: Codec, stream: Stream) -> bool:
     """Return whether an edit's new value can copy its byte layout from `like`, an old value.
 
-    That must lie in the same file, `stream`, and be of the kind of type that `codec` writes, and of
-    one whose layout can vary.
+    A vector that replaces one of floats gets floats, for example. `like` must lie in the same file,
+    `stream`, and have the kind of type that `codec` writes. It must also be a container, a struct,
+    a string or a player's id, since only their layouts are copied.
     """
     if like.codec.source is not stream or like.codec.type.name != codec.type.name:
         return False
-    if codec.type.struct_name == "InstancedStruct":  # which is never bare tags
+    # An old one may have been read as an ordinary struct, a form that Unreal cannot load.
+    if codec.type.struct_name == "InstancedStruct":
         return False
     return isinstance(like.codec, Array | SetOrMap | Fields | PropertyList | String | NetId)
 

@@ -46,8 +46,8 @@ class Stream(SourceWithTags):
         """Hold the bytes of a save, dump or byte array in Unreal's tagged binary, to read and edit.
 
         `dialect` is what the engine's version decides about their layout. `habits` say how edits
-        write new values, and are None without a save header. `nesting` is how many byte arrays the
-        data lies inside.
+        write new values, such as vectors of floats or of doubles, and are None without a save
+        header. `nesting` is how many byte arrays the data lies inside.
         """
         super().__init__(data, dialect, habits)
         self.nesting = nesting  # how many byte arrays it lies inside
@@ -80,8 +80,10 @@ class Stream(SourceWithTags):
         as skipped is kept as raw bytes.
         """
         if tag.is_skipped:
+            # With no layouts to try, this reader decodes nothing. Its `signature` is its own, so
+            # that a diff does not take equal bytes under another tag for an equal value.
             skipped = Choice(self, tag.type, layouts=[])
-            skipped.signature = skipped  # so that equal bytes under another tag prove nothing
+            skipped.signature = skipped
             return skipped
         if tag.type.name == "BoolProperty":
             return BoolInTag(self, tag.type, bits=TRUE if self.dialect.new_tags else WHOLE_BYTE)
@@ -93,9 +95,12 @@ class Stream(SourceWithTags):
         A file does not always say which it used, so they are tried in turn. An unknown type gets
         none, and its values stay raw bytes.
         """
+        # A container cannot be read unless the file records its items' types, or its keys' and
+        # values'.
         if wire.name in CONTAINERS:
             names_its_parts = len(wire.children) == CONTAINERS[wire.name]
             return self._container_layouts(wire) if names_its_parts else []
+        # A custom format such as a vector's is tried first, and then ordinary named members.
         if wire.name == "StructProperty":
             return [*self._native_layouts(wire), PropertyList(self, wire)]
         return self._scalar_layouts(wire) or self._reference_layouts(wire)
@@ -106,7 +111,8 @@ class Stream(SourceWithTags):
         There is one for each way in which Unreal may write it. Any other type gets an empty list.
         """
         kind = wire.name
-        if wire == PLAIN_BYTE:  # a legacy container does not say whether it has an enum
+        # Before Unreal 5.4, a container records enum names, too, as plain bytes.
+        if wire == PLAIN_BYTE:
             return [NumberCodec(self, "B", wire), String(self, wire, "enum")]
         if kind in ("EnumProperty", "ByteProperty"):
             return [String(self, wire, "enum")]
@@ -156,6 +162,7 @@ class Stream(SourceWithTags):
         ordinary tagged members, to which any such struct may fall back.
         """
         name = wire.struct_name
+        # The engine's structs of numbers. `reals` has "f" and "d", the likelier float width first.
         if name in NATIVES:
             reals = self.dialect.reals if has_reals(name) else "d"  # without any, one layout does
             return [Native(self, name, real) for real in reals]
@@ -187,6 +194,8 @@ class Stream(SourceWithTags):
         always say.
         """
         if wire.name == "OptionalProperty":
+            # Before Unreal 5.4, an optional's value has a header of its own, which needs another
+            # reader.
             return [Optional(self, wire) if self.dialect.new_tags else LegacyOptional(self, wire)]
         if wire.name == "SetProperty":
             keys = self._key_layouts(wire.children[0])
@@ -202,6 +211,8 @@ class Stream(SourceWithTags):
         value.
         """
         item = wire.children[0]
+        # Before Unreal 5.4, only a header inside the array names its struct, so one reader serves
+        # all.
         if item.name == "StructProperty" and self.dialect.inner_tags:
             return [LegacyStructArray(self, wire)]
         arrays: list[TaggedCodec] = [Array(self, wire, layout) for layout in self.layouts(item)]

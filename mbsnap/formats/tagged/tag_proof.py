@@ -26,7 +26,9 @@ def are_as_planned(old: Struct, new: Struct, edit: StructEdit) -> bool:
     for name in before.keys() - edit.removals:
         new_name = edit.renames.get(name, name)
         old_tags, new_tags = before[name], after[new_name]
-        if old_tags[0].type.name == "OptionalProperty":  # it has an inner tag only while it is set
+        # Before Unreal 5.4 a set optional has a second tag inside it, which an edit may add or
+        # remove.
+        if old_tags[0].type.name == "OptionalProperty":
             old_tags, new_tags = old_tags[:1], new_tags[:1]
         planned = [
             (
@@ -57,7 +59,10 @@ def _tags_by_member(struct: Value) -> dict[str, list[Tag]]:
 
 
 def _fixed_fields(tag: Tag) -> tuple[object, ...]:
-    """Return the parts of a member's tag, or header, that no edit may change, to check them."""
+    """Return the parts of a member's tag, or header, that no edit may change.
+
+    Before an edited file is saved, they are compared with those of the same member in the original.
+    """
     return tag.array_index, tag.flags, tag.struct_guid, tag.property_guid, tag.extension
 
 
@@ -79,8 +84,9 @@ def is_sound(new: Value, old: Source) -> bool:
     The engine may refuse the file otherwise. `new` is the value as read back, and `old` is the file
     before the edit, whose tags show how the engine writes them.
     """
+    # An FInstancedStruct needs its type's path, and must not be written as an ordinary struct.
     if new.codec.type.struct_name == "InstancedStruct" and isinstance(new.codec, PropertyList):
-        return False  # bare tags, which the engine cannot load
+        return False
     if not all(_is_member_sound(tags, old) for tags in _tags_by_member(new).values()):
         return False
     return all(is_sound(part, old) for column in new.columns for part in column)

@@ -64,6 +64,7 @@ class Tag:
 
         Only a file from Unreal 5.4+ says so. Such a value is not decoded, but kept as raw bytes.
         """
+        # The third byte of the header's optional extension block marks the experimental encoding.
         is_experimental = self.flags != 0 and self.extension[2:3] == b"\1"
         return bool(self.flags & _SKIPPED) or is_experimental
 
@@ -110,10 +111,12 @@ def _read_legacy(tag: Tag, cursor: Cursor, start: int, dialect: Dialect) -> None
     tag.size_at = cursor.at - start
     cursor.int32()  # the size
     tag.array_index = cursor.int32()
+    # A bool's value lies here, inside the header.
     tag.truth_at = cursor.at - start
     children: tuple[WireType, ...] = ()
     if kind == "BoolProperty":
         cursor.byte()  # its value
+    # A struct, enum or byte gives its type's name. A container gives the types that it holds.
     elif kind in _NAMING_KINDS:
         name_start = cursor.at - start
         type_name = cursor.string()
@@ -152,6 +155,7 @@ def _write_legacy(tag: Tag, dialect: Dialect, size: int, truth: bool) -> bytes:
     fields = [pack_string(kind), INT32.pack(size), INT32.pack(tag.array_index)]
     if kind == "BoolProperty":
         fields.append(bytes([truth]))
+    # A struct, enum or byte gives its type's name. A container gives the types that it holds.
     elif kind in _NAMING_KINDS:
         fields.append(pack_string(children[0].name if children else "None"))
         if kind == "StructProperty" and dialect.struct_guids:
@@ -196,6 +200,7 @@ def _read_new(tag: Tag, cursor: Cursor, start: int) -> None:
     tag.type = read_type(depth=0, is_type_name=False)
     tag.size_at = cursor.at - start
     cursor.int32()  # the size
+    # A bool's value is one bit of the flags. It is no part of `tag`, which true and false share.
     tag.truth_at = cursor.at - start
     tag.flags = cursor.byte() & ~TRUE
     tag.array_index = cursor.int32() if tag.flags & _HAS_INDEX else 0
