@@ -15,18 +15,19 @@ _MOST_UNEXPLAINED = 20  # matches with only checksums that are listed
 def root_of(bug: Bug) -> str:
     """Return where a desync bug begins, in a few words such as "Health.Current after Combat".
 
-    Triage reports name a bug so: by the member likeliest to be its cause, any words that tell it
-    from like bugs, and the checkpoint (a named point in the tick) at which it first differs.
+    A bug is a group of desyncs with one cause, and reports name it so: by the struct member
+    likeliest to be that cause (`root`), any words that tell it from like bugs, and the checkpoint
+    (a named point in the tick) at which it first differs.
     """
     root = f"{short_member(bug.root)} {bug.qualifier}".strip()
     return f"{root} after {bug.checkpoint}" if bug.checkpoint else root
 
 
 def marks_of(bug: Bug) -> list[str]:
-    """Return the words that follow a bug's name in a triage: "healed", "known", both or neither.
+    """Return the words that follow a bug's name in a report: "healed", "known", both or neither.
 
-    A healed bug has caused only brief desyncs. A known one is in the user's baseline of accepted
-    bugs.
+    A bug is a group of desyncs with one cause. It is healed if they were all brief. It is known if
+    the user's baseline, a file of accepted bugs, has it.
     """
     marks = {"healed": bug.is_healed, "known": bug.is_known}
     return [word for word, applies in marks.items() if applies]
@@ -35,8 +36,8 @@ def marks_of(bug: Bug) -> list[str]:
 def headline(result: TriageResult) -> str:
     """Return the first line of `triage`'s report, such as "2 bugs in 3 of 5 matches, 1 new".
 
-    A bug is a group of desyncs with one cause. New ones are counted only if the user has given a
-    baseline of known bugs.
+    That command groups many matches' desyncs into bugs, by cause. New ones are counted only if the
+    user has given a baseline, an earlier report of known bugs.
     """
     all_matches = plural(result.matches, "match")
     if result.in_sync == result.matches:
@@ -54,8 +55,9 @@ def headline(result: TriageResult) -> str:
 def remarks(result: TriageResult) -> Iterator[str]:
     """Yield the sentences below `triage`'s headline, on what its table of bugs does not show.
 
-    One counts the matches without a bug. Others name the bugs in the user's baseline of known ones
-    that no longer occur, but only if no match could be hiding them.
+    That command groups many matches' desyncs into bugs, by cause. One sentence counts the matches
+    without a bug. Others name the bugs that the user has accepted as known and that no longer
+    occur, but only if no match could be hiding them.
     """
     with_bugs = _matches_with_bugs(result)
     only_checksums = set(result.only_checksums) - with_bugs
@@ -79,8 +81,9 @@ def remarks(result: TriageResult) -> Iterator[str]:
 def bug_lines(result: TriageResult) -> Iterator[Line]:
     """Yield the body of `triage`'s text report: a table of the desync bugs that it has found.
 
-    Below each bug is a command that shows it in one match. A list of the matches that desynced with
-    no known cause comes last.
+    That command groups many matches' desyncs into bugs, by cause. A row has a bug's count of
+    matches, its id and the member in which it begins. Below it is a command that shows it in one
+    match. A list of the matches that desynced with no known cause comes last.
     """
     bugs = _occurring(result)
     rows = [[f"{len(bug.matches):,}", bug.id, root_of(bug)] for bug in bugs]
@@ -89,6 +92,7 @@ def bug_lines(result: TriageResult) -> Iterator[Line]:
         yield Line()
         yield Line(heading, "bold")
     for bug, text in zip(bugs, texts, strict=True):
+        # "healed" if its desyncs were all brief, and "known" if the user has accepted it.
         if marks := marks_of(bug):
             text += f" ({', '.join(marks)})"
         yield Line(text, "" if bug.is_known else "red", may_wrap=False)
@@ -99,8 +103,8 @@ def bug_lines(result: TriageResult) -> Iterator[Line]:
 def _unexplained_lines(result: TriageResult) -> Iterator[Line]:
     """Yield the part of `triage`'s text that lists the matches with a desync but no known cause.
 
-    Only checksums show those desyncs, so they are in no row of the table of bugs. Without such a
-    match, nothing is yielded.
+    That command groups many matches' desyncs by cause, in a table. Those that only checksums show
+    fit no row of it. Without such a match, nothing is yielded.
     """
     rows = [
         [found.file, found.message]
@@ -120,11 +124,15 @@ def _unexplained_lines(result: TriageResult) -> Iterator[Line]:
 def _occurring(result: TriageResult) -> list[Bug]:
     """Return the desync bugs that some match of this run has, which the report counts and lists.
 
-    `result.bugs` also has those that are only in the user's baseline of known bugs.
+    A bug is a group of desyncs with one cause. `result.bugs` also has those that the user accepted
+    as known in an earlier run, and that now occur in no match.
     """
     return [bug for bug in result.bugs if bug.matches]
 
 
 def _matches_with_bugs(result: TriageResult) -> set[str]:
-    """Return the names of the matches in which `triage` found a bug, for the report's counts."""
+    """Return the names of the matches that have a bug, for the report's counts.
+
+    `result` is that of `triage`, which groups many matches' desyncs into bugs, by cause.
+    """
     return {match for bug in result.bugs for match in bug.matches}

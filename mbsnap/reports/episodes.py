@@ -129,6 +129,7 @@ def episode_story(episode: Episode, follows_to_end: bool) -> str:
     first, last = episode.first_frame, episode.last_frame
     if episode.healed_at is not None:
         return f"differs in {span_of(first, last)} and heals at {episode.healed_at}"
+    # Later frames have only checksums ("sums"), which cannot tell whether it has healed.
     if episode.may_go_on:
         return f"differs from frame {first} to {last}, and sums cannot judge what follows"
     if first == last:
@@ -150,9 +151,12 @@ def capture_advice(result: TimelineResult) -> list[str]:
     if not lead.recapture:
         return []
     first, last = lead.recapture
+    # `may_begin_earlier` says that earlier frames had only checksums ("sums"), which left it open.
+    # The game's recorder writes the values of its last few frames when it is told to flush.
     frames = f"the frames before {last}" if lead.may_begin_earlier else span_of(first, last)
     if lead.may_begin_earlier or any(is_recording(found.file) for found in lead.findings):
         return [f"Only sums were kept of {frames}; for values, flush sooner or keep more frames"]
+    # The first frame that differs has values, but those just before it were not saved.
     if lead.has_values:
         return [f"The dumps are sparse; capture {frames} again to find the first that differs"]
     return [f"To see the values, capture {frames}, and a few on each side"]

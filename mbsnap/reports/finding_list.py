@@ -35,9 +35,10 @@ def finding_lines(result: Result) -> Iterator[Line]:
     """Yield the text report's list of findings, file by file, and a count of those left out.
 
     To stay readable it shows only the worst few for each struct member. A file in which a great
-    many entities differ gets a summary in place of its errors.
+    many entities differ (a `wide` one) gets a summary in place of its errors.
     """
     wide = _wide_files(result)
+    # `room` limits how many groups of like findings are shown, and how many of each.
     room = _ROOM_IN_INSPECT if isinstance(result, InspectResult) else _USUAL_ROOM
     if wide:
         room = _ROOM_BESIDE_WIDE
@@ -122,7 +123,8 @@ def _file_lines(
     first, and a line for any other.
     """
     yield Line()
-    if [file] != result.files:  # or else the verdict has named it
+    # The report's first line has already named a lone file.
+    if [file] != result.files:
         yield Line(file or "In several files", "bold underline")
     if file in wide:
         is_first = file == next(iter(wide))
@@ -140,7 +142,7 @@ def _group_lines(group: _Group, most: int, names_frames: bool) -> Iterator[Line]
     """Yield the text report's lines for a group of findings of one rule and struct member.
 
     They are a heading, and the path and message of the first `most`. With `names_frames`, a message
-    begins with its frame, unless the file's name has that.
+    begins with its frame, unless the file's name has that, as in Client.mbrec@7.
     """
     yield Line(_heading(group), _COLOURS[group[0].severity])
     for found in group[:most]:

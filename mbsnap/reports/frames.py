@@ -21,10 +21,13 @@ _ByFrameAndPeer = dict[int, dict[str, Watched]]  # what one watched path holds
 def timeline_lines(result: TimelineResult) -> Iterator[Line]:
     """Yield the parts of `timeline`'s text report that --all and --watch add.
 
-    --all, which is `follows_to_end`, adds which frames differ, and the order in which each desync
-    reached the struct members. --watch adds a table of each watched value by frame.
+    `timeline` compares a match frame by frame. --all, which is `follows_to_end`, adds which frames
+    differ, and the order in which each desync reached the struct members. --watch adds a table of
+    each watched value by frame.
     """
     if result.follows_to_end:
+        # A list of frames is worth printing only if more than one differs or heals. With checksum
+        # files it is left out, since one row may stand for many frames.
         has_a_course = result.divergent_frames + len(result.healed_frames) > 1
         if has_a_course and not result.has_checksums:
             yield from _run_lines(result.frames)
@@ -86,6 +89,7 @@ def _watch_lines(watched: list[Watched]) -> Iterator[Line]:
         yield Line()
         yield Line(path, may_wrap=False)
         rows = [row for by_peer in frames.values() for row in by_peer.values()]
+        # Only a value that is too large to print has a list of differing `members`.
         is_large = any(row.members is not None for row in rows)
         if is_large:
             yield from unwrapped(_difference_table(rows, names_peers=len(peers) > 1), indent=2)
@@ -110,7 +114,10 @@ def _value_table(frames: _ByFrameAndPeer, peers: list[str]) -> Iterator[str]:
 
 
 def _client_cell(row: Watched) -> str:
-    """Return a client's cell in a --watch table: its value, marked if the server's differs."""
+    """Return a client's cell in a --watch table: its value, marked if the server's differs.
+
+    `row` has what the client and the server hold in one frame, at a path that the user watches.
+    """
     return f"{row.client.text}  * differs" if row.differs else row.client.text
 
 
@@ -143,6 +150,7 @@ def differences_in(row: Watched) -> list[str]:
     """
     if row.members:
         return [f"{member}: {how}" if member else how for member, how in row.members]
+    # It differs, but only in members that the user's settings ignore.
     if row.is_excused:
         return ["only hidden members differ"]
     return [f"client {row.client.text}, server {row.server.text}" if row.differs else "the same"]

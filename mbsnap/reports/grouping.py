@@ -58,7 +58,8 @@ def gravest_lines(findings: list[Finding], word: Callable[[Finding], str], most:
 def with_notes_summed(findings: list[Finding]) -> list[Finding]:
     """Return the findings, with each note that several files have in common made into one.
 
-    Migrating 200 files would otherwise say 200 times that the same member was filled in.
+    A note is the mildest kind of finding. A report on updating 200 old files would otherwise say
+    200 times that the same member was filled in.
     """
     groups: dict[Hashable, list[Finding]] = defaultdict(list)
     for position, found in enumerate(findings):

@@ -43,7 +43,7 @@ def render(result: Result, settings: Settings) -> str:
 
 
 def _remark_items(result: Result) -> str:
-    """Return the sentences below the page's headline as <li> elements, which need no script.
+    """Return the sentences below the HTML page's headline as <li> elements, which need no script.
 
     A timeline's page tells some of them again beside each client's strip of frames, its lane. Those
     have the class "told", by which the script hides them here.
@@ -60,7 +60,7 @@ def _remark_items(result: Result) -> str:
 
 
 def _policy_hash(source: str) -> str:
-    """Return the hash by which the page's content security policy allows a style or a script.
+    """Return the hash by which the HTML page's content security policy allows a style or a script.
 
     `source` is the text of that inline element. The browser refuses any that has no such hash.
     """

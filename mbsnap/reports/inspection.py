@@ -29,14 +29,16 @@ _UNOPENED = "= an object with", "= a list of", "= a map of"  # how an outline su
 def inspection_lines(result: InspectResult, width: int) -> Iterator[Line]:
     """Yield `inspect`'s text about a snapshot, for a terminal of `width` columns.
 
-    It has the file's format, tables of its sizes and tasks, and its values as trees, as far as the
-    result holds those. Any faults in the file are printed after this.
+    It has the file's format, and whichever tables the result holds: bytes by struct member or by
+    fragment (an entity's component), and tasks (orders, such as move, given to units). The values
+    follow as trees. The caller prints any faults in the file after this.
     """
     yield Line(result.files[0], "bold")
     yield from map(Line, describe_file(result))
     total_bytes = len(result.snapshot.source.data)
     if result.size_table:
         yield from _share_lines(result.size_table(), "member", total_bytes, _MOST_MEMBERS)
+        # The sizes are all that is shown, unless the user also asked for certain values.
         if not result.is_drilled:
             return
     if result.fragment_table:
@@ -63,7 +65,10 @@ def _format_line(snapshot: Snapshot) -> str:
     `inspect` prints it below the file's name. A wrapper is a layer such as compression.
     """
     document = snapshot.document
+    # A snapshot that was taken out of a recording of many frames has no format of its own.
     parts = ["One frame" if "a recording" in document.layers else TITLES[snapshot.format]]
+    # Unreal's binary format has a tag before each property, in "legacy" or "5.4+" style. A save
+    # game also begins with a GVAS header.
     if document.tags:
         parts.append(f"{document.tags} tags")
         parts.append(f"GVAS save from {document.save.engine}" if document.save else "no header")
@@ -76,8 +81,9 @@ def _format_line(snapshot: Snapshot) -> str:
 def _contents_line(result: InspectResult) -> str:
     """Return `inspect`'s line that counts what a file holds, as "5 tasks, 15 agents, 2 shells".
 
-    Agents are the units that carry out tasks, and a shell is a task whose agents were merged into
-    another. The line also says if the layout is old, and what was left undecoded.
+    A task is an order, such as move, given to some agents (units). A shell is a task whose agents
+    were merged into another. The line also says if the structs have an older version's layout, and
+    counts what was left undecoded: raw values, and trailer bytes after the last property.
     """
     parts = []
     if result.entities is not None:
@@ -116,11 +122,13 @@ def _share_lines(rows: Table, name_key: str, total_bytes: int, most: int) -> Ite
 def _task_lines(result: InspectResult, width: int) -> Iterator[Line]:
     """Yield `inspect`'s table of a snapshot's tasks, `width` columns wide; nothing without tasks.
 
-    If the screen has room, a tree follows that shows which tasks were merged into which.
+    A task is an order, such as move or chase, given to some units. If the screen has room, a tree
+    follows that shows which tasks were merged into which.
     """
     tasks = result.task_table() if result.task_table else []
     if not tasks:
         return
+    # A table of the entities' components is above, and has taken part of the screen.
     is_crowded = result.fragment_table is not None and len(tasks) > _MOST_TASKS // 2
     most = _MOST_TASKS_BESIDE_ENTITIES if is_crowded else _MOST_TASKS
     yield Line()
@@ -135,7 +143,8 @@ def _task_lines(result: InspectResult, width: int) -> Iterator[Line]:
 def _task_table(tasks: Table, width: int) -> list[str]:
     """Return the lines of `inspect`'s table of tasks, in ASCII and at most `width` columns wide.
 
-    Each of `tasks` is a dict that sums up one of the snapshot's task records, and becomes a row.
+    A task is an order, such as move or chase, given to some units. Each of `tasks` is a dict that
+    sums up one, and becomes a row.
     """
     # Importing rich is slow, and most reports do without it.
     import rich.table
@@ -163,8 +172,9 @@ def _task_table(tasks: Table, width: int) -> list[str]:
 def _task_cells(task: dict[str, Any]) -> list[str]:
     """Return the texts of one row in `inspect`'s table of tasks, with "?" for a missing value.
 
-    `task` sums up one of the snapshot's task records. The texts are in the order of
-    `_TASK_HEADINGS`.
+    `task` sums up an order, such as move or chase, given to some agents (units). The texts are its
+    id, its kind, its goal, its counts of agents and of failed ones, its role if tasks were merged,
+    and the short name of its Blueprint class (`template`).
     """
     goal = f"UID {task['target']}" if task["type"] == "ChaseAttack" else task["goal_type"]
     has_template = task["template"] not in ("", "None")
@@ -177,7 +187,8 @@ def _task_cells(task: dict[str, Any]) -> list[str]:
 def _merge_lines(executors: Table) -> Iterator[Line]:
     """Yield `inspect`'s trees of which tasks were merged into which, or nothing if none were.
 
-    Each of the `executors` is a task that has taken over other tasks' agents, and heads one tree.
+    A task is an order, such as move, given to some units. Each of the `executors` is a task that
+    has taken over other tasks' units, and heads one tree.
     """
     if not executors:
         return
@@ -192,8 +203,9 @@ def _merge_lines(executors: Table) -> Iterator[Line]:
 def _merge_outline(task: dict[str, Any], is_executor: bool) -> Outline:
     """Return a task and those merged into it, as a node of the tree that `inspect` prints.
 
-    A shell is a task whose agents another has taken over, and `task["shells"]` lists those.
-    `is_executor` is True for the top task, which runs them all.
+    A task is an order, such as move, given to some agents (units). A shell is a task whose agents
+    another has taken over, and `task["shells"]` lists those. `is_executor` is True for the top
+    task, which runs them all.
     """
     agents = plural(task["agents"], "agent")
     name = f"shell {task['id']}: {agents}"
@@ -230,9 +242,10 @@ def _outline_lines(result: InspectResult) -> Iterator[Line]:
 def _tree(node: Outline, lead: str = "", indent: str = "") -> Iterator[str]:
     """Yield a line for the node and each one below it, with guides in ASCII for any console.
 
-    `lead` goes before the node's own line, and `indent` before those of all that is below it.
+    `node` has a name, perhaps a type and a value, and children. `lead` goes before the node's own
+    line, and `indent` before those of all that is below it.
 
-    `inspect` prints nested values and merged tasks this way.
+    `inspect` prints a snapshot's nested values this way, for example.
     """
     type_ = f": {node.type}" if node.type else ""
     value = f" = {node.value}" if node.value else ""

@@ -77,7 +77,8 @@ def _given(**values: Any) -> Json:
 def _writing_keys(result: WriteResult) -> Json:
     """Return the JSON summary's counts of files that were changed, written and refused.
 
-    They are for `migrate`, `edit` and `schema generate`. Each has only the keys that apply to it.
+    They are for the commands that write: `migrate`, which updates old snapshots, `edit` and `schema
+    generate`. Each has only the keys that apply to it.
     """
     return _given(
         files_changed=None if result.command == "schema generate" else result.changed,
@@ -89,7 +90,9 @@ def _writing_keys(result: WriteResult) -> Json:
 def _inspection_keys(result: InspectResult) -> Json:
     """Return the keys that `inspect` adds to the JSON summary: a snapshot's format and contents.
 
-    schemas/report.schema.json describes each.
+    A task is an order to some agents (units), and a shell is a task whose agents were merged into
+    another. "layout" says whether the structs are those of an older version.
+    schemas/report.schema.json describes each key.
     """
     snapshot, document = result.snapshot, result.snapshot.document
     layout = None
@@ -143,7 +146,8 @@ def _diff_keys(result: DiffResult) -> Json:
     """Return the keys that a comparison of peers adds to the JSON summary, as far as they apply.
 
     They include the diagnoses (likely causes), the suspects (entities in which the desync may have
-    begun), and the groups of peers that agree with each other.
+    begun), a count of references to no entity ("dangling_handles"), and the groups of peers that
+    agree with each other, with any peer that stands alone.
     """
     keys = _given(
         diagnosis=result.diagnoses and list(map(_diagnosis, result.diagnoses)),
@@ -267,8 +271,9 @@ def _watched(row: Watched) -> Json:
 def _triage_keys(result: TriageResult) -> Json:
     """Return the keys that `triage` adds to the JSON summary.
 
-    They are its bugs, each a group of desyncs with one cause, and how the other matches fared: in
-    sync, with only brief desyncs ("blips"), with only checksums to show one, or not fully compared.
+    That command groups many matches' desyncs into bugs, by cause. The keys have those bugs, and how
+    the other matches fared: in sync, with only brief desyncs ("blips"), with only checksums to show
+    one, or not fully compared.
     """
     return {
         "bugs": list(map(_bug, result.bugs)),
@@ -283,8 +288,8 @@ def _triage_keys(result: TriageResult) -> Json:
 def _bug(bug: Bug) -> Json:
     """Return a bug, a group of desyncs with one cause, as an item of `triage`'s JSON report.
 
-    A later run can take that report as its baseline, to tell new bugs from known ones.
-    schemas/report.schema.json describes each key.
+    That command looks at many matches, and a later run can read its report to tell new bugs from
+    known ones. schemas/report.schema.json describes each key.
     """
     return {
         "id": bug.id,
@@ -302,8 +307,10 @@ def _bug(bug: Bug) -> Json:
 def _tables(result: Result) -> Json:
     """Return the tables that follow the findings in the JSON report, by their keys.
 
-    A timeline has one of its frames, and `inspect` those that apply to the file and the options.
-    Other commands have none.
+    A timeline has one of its frames. `inspect` has those that apply to the file and the options:
+    sizes, fragments (entities' components), tasks (orders to units), which tasks were merged, and
+    the values that the user picked. Each is a function, so that it is made only when needed. Other
+    commands have none.
     """
     if isinstance(result, TimelineResult):
         rows = [

@@ -16,8 +16,8 @@ _MOST_PER_CASE = 1000  # findings
 def render(result: Result) -> str:
     """Return a command's result as JUnit XML, which CI servers show as test results.
 
-    There is a test case for each file, and for each desync bug that `triage` has found. That of a
-    bug which the user's baseline already knows is marked as skipped.
+    There is a test case for each file, and for each bug (a group of desyncs with one cause) that
+    the `triage` command has found. A bug that the user has accepted as known is marked as skipped.
     """
     suite_name = f"mbsnap {result.command}"
     root = Element("testsuites", name=suite_name)
@@ -50,7 +50,8 @@ def render(result: Result) -> str:
 def _bugs_that_occur(result: Result) -> list[Bug]:
     """Return the desync bugs that `triage` has seen in some match, each to become a test case.
 
-    A bug that is only in the user's baseline has no `best` match. Other commands have no bugs.
+    That command groups many matches' desyncs into bugs, by cause, and no other has any. `best` is a
+    bug's clearest occurrence. One that is only known from an earlier run has none.
     """
     if not isinstance(result, TriageResult):
         return []
@@ -58,9 +59,10 @@ def _bugs_that_occur(result: Result) -> list[Bug]:
 
 
 def _findings_by_case(result: Result) -> dict[str, list[Finding]]:
-    """Return the findings of each JUnit test case, by its name: a file's, or a `triage` bug's id.
+    """Return the findings of each JUnit test case, by its name: a file's, or a bug's id.
 
-    A file without findings has an empty list, so that it still shows as a test that passed.
+    A bug is a group of desyncs with one cause, as the `triage` command finds them. A file without
+    findings has an empty list, so that it still shows as a test that passed.
     """
     cases: dict[str, list[Finding]] = {file: [] for file in result.files}
     cases |= {bug.id: [] for bug in _bugs_that_occur(result)}

@@ -40,8 +40,9 @@ def recording_lines(result: RecordingResult) -> Iterator[str]:
 def _type_line(row: dict[str, Any]) -> str:
     """Return `inspect`'s line on a recorded type: "Body: 40 entities at the end, 6 members".
 
-    `row` sums up that type. A blob is state that the game recorded as plain bytes, and undescribed
-    bytes are those that belong to no recorded member.
+    `row` sums up one struct type in a recording, a peer's file of many frames. A blob is state that
+    the game recorded as plain bytes, and undescribed bytes are those that belong to no recorded
+    member.
     """
     if row["is_blob"]:
         return f"{row['name']}: a blob"

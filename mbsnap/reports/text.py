@@ -59,6 +59,7 @@ def lines(result: Result, width: int = 80) -> Iterator[Line]:
         yield from timeline_lines(result)
     if isinstance(result, TriageResult):
         yield from bugs.bug_lines(result)
+        # `triage` has just listed its desyncs, grouped by cause, so only other findings remain.
         untold = [found for found in result.findings if found.rule not in bugs.RULES]
         result = Result("triage", untold)
     yield from finding_lines(result)

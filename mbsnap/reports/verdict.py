@@ -45,7 +45,8 @@ def verdict(result: Result) -> str:
     It sums up any command's outcome, and every format but JSON shows it.
     """
     if isinstance(result, TriageResult):
-        # It needs no totals, since its findings are the bugs that its headline counts.
+        # `triage` groups many matches' desyncs into bugs. Its headline counts those, so it needs no
+        # totals.
         warning = "Incomplete" if result.unreadable else _warning(result)
         return _joined(warning, bugs.headline(result))
     if isinstance(result, TimelineResult):
@@ -96,6 +97,7 @@ def _outcome(result: Result) -> str:
         return "Incomplete" if len(result.files) > 1 else "Could not run"
     if isinstance(result, WriteResult) and (done := _what_was_written(result)):
         return _joined(_warning(result), done)
+    # The run fails without a real fault: data went unchecked, or warnings count as failures.
     if warning := _warning(result):
         return warning
     outcomes = _OUTCOMES[result.command]
@@ -103,6 +105,7 @@ def _outcome(result: Result) -> str:
         return outcomes.failed
     if result.command == "diff" and result.findings:
         return outcomes.passed  # there are other differences, though none is an error
+    # The user's settings have hidden some findings, so the words must claim less.
     if result.hidden:
         return outcomes.passed_with_hidden
     return "Identical" if result.command == "diff" else outcomes.passed
@@ -125,7 +128,9 @@ def _subject(result: Result) -> str:
 def _what_was_written(result: WriteResult) -> str:
     """Return the first words of the report of a command that writes files, such as "Migrated 3".
 
-    It is "" if `schema generate` wrote nothing, and the caller then says how its check went.
+    `result` counts the files that needed a change, were written and were refused. The command is
+    `edit`, `migrate`, which updates old snapshots, or `schema generate`. If the last wrote nothing,
+    this is "", and the caller says how its check went.
     """
     if result.command == "edit":
         return "Edited" if result.changed else "Nothing to change"
@@ -138,6 +143,7 @@ def _what_was_written(result: WriteResult) -> str:
     count = f" {result.changed:,}" if len(result.files) > 1 else ""
     if result.written:
         return f"Migrated{count}"
+    # Nothing was written, so this run was either a check or a dry run.
     is_a_check = any(found.rule == "needs-migration" for found in result.findings)
     return "Needs migration" if is_a_check else f"Would migrate{count}"
 
@@ -177,8 +183,10 @@ def _divergence(result: TimelineResult) -> str:
     """Return the headline for a timeline in which a client differs: "Diverges at frame 7; ...".
 
     If that first desync heals and a later one lasts, it names both. Otherwise it goes on to the
-    last frame that matches, and says if a baseline of known faults hid any up to there.
+    last frame that matches, and says if the user's baseline, a file of accepted findings, hid any
+    up to there.
     """
+    # The earliest desync, and the earliest that lasts if any does.
     first, lead = result.episodes[0], result.lead_first[0]
     if first.first_frame < lead.first_frame:
         return (
@@ -206,6 +214,7 @@ def _what_matches_before(episode: Episode) -> str:
     It tells the user how far back the cause can lie. For a brief desync, it also names the frame in
     which the client agrees again.
     """
+    # The frames after `matched_at` have only checksums, which cannot tell whether they agree.
     if episode.may_begin_earlier:
         since = "the start" if episode.matched_at is None else f"frame {episode.matched_at + 1}"
         return f"it may have begun as early as {since}"
@@ -242,8 +251,9 @@ def _timeline_remarks(result: TimelineResult) -> list[str]:
     client differs, which peers agree with each other, and which frames to save next time.
     """
     lines = [*reference_lines(result), *stories(result)]
-    # Of clients that part at different times, one frame's groups would mislead.
+    # If clients desync at different times, who agrees with whom in one frame would mislead.
     begin_together = len({episode.first_frame for episode in result.episodes}) == 1
+    # `groups` has the peers that agree with each other, and `followed` all the clients.
     grouped_peers = sum(map(len, result.groups or []))
     has_every_client = grouped_peers > len(result.followed)  # and the server
     if begin_together and has_every_client:

@@ -74,6 +74,7 @@ def _row(suspect: Suspect) -> list[str]:
     is, also against the same member's typical error in other entities.
     """
     found = suspect.finding
+    # The finding's path ends at the entity itself, so there is no member to name.
     is_whole_entity = found.steps[-1].label == suspect.id
     member = "" if is_whole_entity else short_member(found.group)
     if found.is_of_an_order:

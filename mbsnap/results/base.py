@@ -81,7 +81,8 @@ class Result:
     def add(self, other: "Result") -> None:
         """Add another file's name, counts and caveats to this total for a run over many files.
 
-        Its findings are left to the caller, which may first want to filter them.
+        A caveat is a sentence on data that was not fully seen. The findings of `other` are left to
+        the caller, which may first want to filter them.
         """
         self.add_counts(other)
         self.files += other.files
@@ -98,7 +99,8 @@ class WriteResult(Result):
     def add(self, other: Result) -> None:
         """Add another file's result to this total for a run that may write many files.
 
-        Beyond what `Result.add` does, it sums how many were changed, written and refused.
+        `Result.add` takes its name and general counts. This also sums how many files were changed,
+        written and refused, so that one report covers them all.
         """
         super().add(other)
         if isinstance(other, WriteResult):
@@ -131,7 +133,8 @@ class DiffResult(Result):
     def add_counts(self, other: Result) -> None:
         """Add another result's counts and caveats to this total for several clients or frames.
 
-        That includes its count of dangling handles: references that point to no entity.
+        Beyond the hidden findings and the caveats (sentences on data that was not fully seen), it
+        sums the dangling handles: references that point to no entity.
         """
         super().add_counts(other)
         if isinstance(other, DiffResult):

@@ -118,6 +118,7 @@ class Episode:
     def overlaps(self, other: "Episode") -> bool:
         """Return whether either of two runs of differing frames begins while the other lasts.
 
-        `triage` takes an overlap for one desync that shows in both a peer's log and its dumps.
+        The `triage` command, which groups desyncs by cause, takes an overlap for one desync that
+        shows in both a peer's checksum log and its snapshots.
         """
         return self.is_under_way_in(other.first_frame) or other.is_under_way_in(self.first_frame)

@@ -30,7 +30,11 @@ class UnusedPatterns:
     """The notes on a user's patterns that match nothing. One holds only if every file has it."""
 
     def __init__(self) -> None:
-        """Begin with no result seen, so that it is still open which patterns match nothing."""
+        """Begin to track which of the user's path patterns, as of --ignore, match in no file.
+
+        Such a pattern may be misspelled, so the report notes it. `_notes` is None until the first
+        file's result has been seen.
+        """
         self._notes: dict[tuple[str, str], Finding] | None = None  # by rule and pattern
 
     def take_from(self, result: Result) -> None:
@@ -44,6 +48,7 @@ class UnusedPatterns:
             result.findings = [
                 found for found in result.findings if not _is_of_an_unused_pattern(found)
             ]
+        # `caveats` is None if no data was looked at, which says nothing about any pattern.
         was_looked_at = result.caveats is not None
         if was_looked_at:
             unused = {(note.rule, note.details["pattern"]): note for note in notes}

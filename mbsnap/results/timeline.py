@@ -68,10 +68,11 @@ class Watched(NamedTuple):
 
     @property
     def is_excused(self) -> bool:
-        """Return whether this --watch value differs only in members that the user has hidden.
+        """Return whether this --watch value differs only in members that the user ignores.
 
         Reports then say so, and show no difference. It applies to a value that both sides have and
-        that is too large to print, for which `members` lists the differences that are not hidden.
+        that is too large to print, for which `members` lists the differences that are not ignored.
+        An empty `Seen()` stands for a side that lacks the value.
         """
         return self.differs and self.members == [] and Seen() not in (self.client, self.server)
 
@@ -178,6 +179,7 @@ class TimelineResult(DiffResult):
         the desync began are at hand, or if no frame agreed before it.
         """
         for episode in self._first_episodes:
+            # Of the clients that diverge first, go by the one that was last seen to agree.
             if episode.matched_at == self.last_matching_frame:
                 return episode.recapture
         return None
@@ -229,14 +231,17 @@ class TimelineResult(DiffResult):
     def join(self, other: "TimelineResult") -> None:
         """Merge in the result of comparing another kind of file from the same match.
 
-        A match may have dumps, recordings and checksum logs. Each kind is scanned alone, and this
-        adds the desyncs, findings and counts of `other` to this result, so that one report has all.
+        A match may have a snapshot file per frame, recordings of many frames, and checksum logs.
+        Each kind is scanned alone, and this adds the desyncs, findings and counts of `other` to
+        this result, so that one report has all.
         """
         ours, theirs = self.first_divergent_frame, other.first_divergent_frame
+        # `groups`, which peers agree with which, is of the earliest frame that differs.
         if theirs is not None and (ours is None or theirs < ours):
             self.groups = other.groups
         self.add_counts(other)
-        # A pattern that is idle there may well be meant for the main evidence.
+        # A user's pattern that matches nothing in `other` may well be meant for this result's
+        # files.
         self.findings += [found for found in other.findings if not found.rule.startswith("unused-")]
         self.episodes = sorted([*self.episodes, *other.episodes], key=attrgetter("first_frame"))
         self.diagnoses = self.diagnoses_of_episodes()
@@ -262,8 +267,8 @@ class TimelineResult(DiffResult):
 def _joined_rows(*tables: list[ComparedFrame]) -> list[ComparedFrame]:
     """Merge tables of compared frames into one, with a row for each frame number, in order.
 
-    A match's dumps and its logs each give a table, but the report has only one. A merged row adds
-    up the differences, and lists the differing clients of all.
+    A match's snapshots and its checksum logs each give a table, but the report has only one. A
+    merged row adds up the differences, and lists the differing clients of all.
     """
     joined = []
     for number, group in groupby(sorted(chain(*tables)), attrgetter("number")):

@@ -33,10 +33,11 @@ class Bug:
     command: str = ""  # that follows the best match
 
     def excuses(self, is_healed: bool) -> bool:
-        """Return whether this bug, from the user's baseline of known ones, is allowed to recur.
+        """Return whether this bug, which the user has accepted as known, may recur without failing.
 
-        `is_healed` says that its desyncs in the new run were all brief and healed. A bug that was
-        known only as such a blip does not excuse a desync that lasts.
+        A bug is a group of desyncs with one cause. The argument `is_healed` says that in the new
+        run they were all brief, and `self.is_healed` that they were when it was accepted. A bug
+        that was known only as brief does not excuse a desync that lasts.
         """
         return is_healed or not self.is_healed
 
@@ -56,13 +57,15 @@ class TriageResult(Result):
     def add(self, other: Result) -> None:
         """Add one match's findings and counts to this total for a `triage` of many matches.
 
-        Its bugs are left to the caller, which merges those that several matches have in common.
+        That command groups their desyncs into bugs, by cause. The bugs of `other` are left to the
+        caller, which merges those that several matches have in common.
         """
         super().add(other)
         if isinstance(other, TriageResult):
             self.findings += other.findings
             self.matches += other.matches
             self.in_sync += other.in_sync
+            # Names of the matches with only brief desyncs, with only checksums, and with gaps.
             self.only_blips += other.only_blips
             self.only_checksums += other.only_checksums
             self.not_compared += other.not_compared

@@ -62,14 +62,15 @@ class FrameOutcome:
 def compare_frame(task: FrameTask, settings: Settings) -> FrameOutcome:
     """Compare clients with the server in one frame, and return the diffs and --watch values.
 
-    This is the unit of work of `timeline`, which another process may run. `task` has each peer's
-    frame and the paths to watch. A client whose `stretch` of frame numbers is empty is only
-    watched.
+    This is the unit of work of `timeline`, the frame-by-frame search for desyncs, and another
+    process may run it. `task` has each peer's frame and the paths whose values the user wants
+    shown.
     """
     outcome = FrameOutcome(task.number)
     read_server = _caching_reader(settings)
     for client, client_task in task.clients.items():
         pair = _FramePair(task, client_task, settings, read_server)
+        # The frame numbers that this diff stands for. A client with none is only watched.
         if client_task.stretch:
             outcome.clients[client] = ClientOutcome(client_task.stretch, pair.diffs())
         if task.watch:
@@ -106,9 +107,11 @@ class _FramePair:
         """Return how the client differs from the server at each checkpoint that both have, by name.
 
         A checkpoint is a point in the tick at which the game saved its state. It stops at the first
-        that differs, which locates the desync, unless a baseline of known findings may excuse that.
+        that differs, which locates the desync, unless the user's baseline, a file of accepted
+        findings, may yet excuse that.
         """
         shared = [name for name in self._server.checkpoints if name in self._client.checkpoints]
+        # `_refuse` raises, and `attempt` turns that into a result that calls the file unreadable.
         if not shared:
             return {
                 END_OF_TICK: attempt("timeline", self._refuse, self._client.at(END_OF_TICK).name)
@@ -118,6 +121,7 @@ class _FramePair:
             diff = diffs[name] = attempt(
                 "timeline", self._compare, self._client.at(name).name, name
             )
+            # Say once per frame if the peers saved different checkpoints, or in another order.
             if name == shared[0]:
                 diff.findings += _unlike_checkpoints(self._task.number, self._client, self._server)
             if not self._task.has_baseline and self._has_a_difference(diff):
@@ -127,8 +131,9 @@ class _FramePair:
     def watch(self, client: str, outcome: FrameOutcome) -> None:
         """Add to `outcome` what the client and the server hold at the paths given to --watch.
 
-        `client` is the client's name. The values are those at the last point in the tick that both
-        have saved. Nothing is added if either has only checksums there.
+        `client` is the client's name, and `outcome` collects this frame's results for the report.
+        The values are those at the last point in the tick that both have saved. Nothing is added if
+        either has only checksums there.
         """
         from mbsnap.timelines.watch import watched_values  # which most runs never need
 
@@ -148,6 +153,7 @@ class _FramePair:
             )
             return Result("timeline")
 
+        # `attempt` turns a file that cannot be read into a finding.
         if ours.has_values and theirs.has_values:
             outcome.unreadable += attempt("timeline", add_values, ours.name).findings
 
@@ -155,7 +161,8 @@ class _FramePair:
         """Return how the client differs from the server at a checkpoint, a named point in the tick.
 
         Likely causes are looked for only if a desync may begin here. One that is already under way
-        gets a cheaper comparison. `_file` is unused; the caller, `attempt`, passes it to every job.
+        (`_is_in_episode`) gets a cheaper comparison. `_file` is unused; the caller, `attempt`,
+        passes it to every job.
         """
         ours, theirs = self._client.checkpoints[checkpoint], self._server.checkpoints[checkpoint]
         settings = self._settings
@@ -164,6 +171,7 @@ class _FramePair:
             return Result("timeline")
         if not self._is_in_episode:
             return diagnosed(ours.compare(theirs, settings, self._read))
+        # Without --all, it is enough to see whether the desync goes on, which checksums may show.
         if self._task.may_glance:
             return ours.glance(theirs, settings, self._read).result
         return ours.compare_without_diagnosis(theirs, settings, self._read).result

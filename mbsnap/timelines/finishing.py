@@ -41,6 +41,7 @@ def finished_episodes(partings: list[Parting], match: Match, settings: Settings)
         )
         for parting in partings
     ]
+    # Random seeds that are far apart from the start hint at a file of another match.
     seem_unrelated: dict[str, bool] = {}
     for evidence in all_evidence:  # only a client's first episode can be from the start
         seem_unrelated.setdefault(evidence.episode.client, has_unrelated_seeds(evidence))
@@ -51,11 +52,12 @@ def finished_episodes(partings: list[Parting], match: Match, settings: Settings)
 def _undiagnosed(parting: Parting, match: Match) -> Episode:
     """Turn a scan's running record of one client's desync into the `Episode` that reports use.
 
-    This settles when it began and healed, and whether it counts as lasting. Its diagnoses (likely
-    causes) are so far only those of its first frame's diff; `_diagnosed` completes them.
+    `parting` is that record, and `match` has all peers' frames. This settles when the desync began
+    and healed, and whether it counts as lasting. Its diagnoses (likely causes) are so far only
+    those of its first frame's diff; `_diagnosed` completes them.
     """
     client, frames, first = parting.client, parting.frames, parting.first
-    # A frame neither matches nor heals while sums cannot judge the episode's members in it.
+    # A frame neither matches nor heals if its checksums cannot judge the members that differ.
     matched_at = _last_sure_match(parting, match)
     may_go_on = parting.healed_at is not None and _is_unjudged(parting.healed_at, parting, match)
     healed_at = None if may_go_on else parting.healed_at
@@ -71,6 +73,7 @@ def _undiagnosed(parting: Parting, match: Match) -> Episode:
         healed_at=healed_at,
         may_begin_earlier=matched_at != parting.matched_at,
         may_go_on=may_go_on,
+        # A short one that is cut off by the match's end lasts, unless several like it healed.
         is_lasting=ticks > BLIP or (healed_at is None and not parting.is_like_blips),
         findings=first.diff.findings,
         has_values=all(capture.has_values for capture in captures),
@@ -111,8 +114,9 @@ def _last_sure_match(parting: Parting, match: Match) -> int | None:
 def _is_unjudged(number: int, parting: Parting, match: Match) -> bool:
     """Return whether frame `number`, though it showed no error, may hide part of a desync.
 
-    A recording's checksums cannot always judge the struct members that differ in that desync, which
-    are the keys of `parting.spread`. Such a frame must not be reported as matching or healed.
+    `parting` is the desync, and the keys of its `spread` are the struct members that differ. If a
+    frame has only checksums of those, settings such as --ignore can leave it open whether they
+    agree. Such a frame must not be reported as matching or healed.
     """
     frames = match.frames[parting.client]
     return frames.cannot_judge(match.source, number, match.shift, [*parting.spread])
@@ -133,8 +137,9 @@ def _notes_near(match: Match, client: str, first: int, end: int) -> list[Note]:
 def agreeing_peers(episode: Episode, match: Match, settings: Settings) -> list[list[str]] | None:
     """Return the peers' names, grouped by who agrees with whom in the first frame of a desync.
 
-    The server's group is first. Reports use the groups to name the peer that is the odd one out. It
-    is None unless several clients have that frame.
+    `episode` is that desync, and `match` has all peers' frames. The server's group is first.
+    Reports use the groups to name the peer that is the odd one out. It is None unless several
+    clients have that frame.
     """
     number, checkpoint = episode.first_frame, episode.checkpoint
     clients = [client for client in match.clients if match.has(client, number)]
@@ -168,7 +173,8 @@ def agreeing_peers(episode: Episode, match: Match, settings: Settings) -> list[l
 
     groups = PeerGroups(match.server, server, faults)
     for client in clients:
-        gc.collect(0)  # the last client's snapshot, unless it leads a group
+        # Free the last client's snapshot, unless it is cached as the first of a group.
+        gc.collect(0)
         capture, _ = match.captures(client, number, checkpoint)
         with suppress(MbsnapError):  # which the scan has reported
             groups.add(client, capture, faults(capture, server))

@@ -18,6 +18,7 @@ def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]
     `judged` has the numbers of the frames that could be compared, in order. A client that leaves
     near the end passes. One whose files were cut off early must not pass as being in sync.
     """
+    # No frame could be compared, since each was recorded only in part.
     if not judged:
         yield finding("not-compared", client, "", EVERY_FRAME_PARTIAL)
         return
@@ -38,8 +39,8 @@ def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]
 def missing_frames(match: Match) -> Iterator[Finding]:
     """Yield warnings for the frames that a peer lacks and another has, as those go uncompared.
 
-    They use the numbers in that peer's own files, which --shift may have set apart from the
-    others'.
+    `match` has each peer's frames. The warnings use the numbers in that peer's own files, which
+    differ from the others' if the user has given an offset with --shift.
     """
     every_frame = in_any(match.numbers.values())
     for peer, numbers in match.numbers.items():

@@ -15,12 +15,13 @@ class History:
     def __init__(self, clients: list[str], sift: Sifter, follows_to_end: bool) -> None:
         """Begin the record of a frame-by-frame comparison of these clients with the server.
 
-        `sift` takes out of each diff what the user has excused. With `follows_to_end`, as for
-        --all, a client is still compared after it has desynced for good.
+        `sift` takes out of each diff the findings that the user has accepted. With
+        `follows_to_end`, as for --all, a client is still compared after it has desynced for good.
         """
         self._sift, self._follows_to_end = sift, follows_to_end
         self.tracks = {client: Track(client, follows_to_end) for client in clients}
-        self.partings: list[Parting] = []  # every client's, by first frame
+        # Every client's desyncs, in the order in which they began.
+        self.partings: list[Parting] = []
         self.rows: list[ComparedFrame] = []
         self.watched: list[Watched] = []
         self.counts = DiffResult("timeline")  # of what was hidden, with the caveats
@@ -42,33 +43,35 @@ class History:
     def add(self, outcome: FrameOutcome) -> dict[str, Verdict]:
         """Record the comparison of one frame, which may begin, extend or end each client's desync.
 
-        Return each client's `Verdict`, its diff without what the user has excused, for the HTML
-        page. A client is left out if it is no longer compared, or if the frame shows nothing about
-        it.
+        `outcome` has each client's diffs and any --watch values. Return each client's `Verdict`,
+        its diff without the findings that the user accepts, for the HTML report. A client is left
+        out if it is no longer compared, or if the frame shows nothing about it.
         """
         verdicts = {}
         for client, compared in outcome.clients.items():
             track = self.tracks[client]
-            # Workers may have gone further than the client is followed.
+            # Other processes may have compared on after the scan was done with this client.
             if track.is_followed and (verdict := self._add_to_track(track, compared)):
                 verdicts[client] = verdict
         self._add_row(outcome.number)
         self.watched += outcome.watched
+        # Files that --watch could not read are reported apart from any desync.
         for unreadable in outcome.unreadable:
             unreadable.details["frame"] = outcome.number
             self._keep_aside(unreadable, unreadable.file)
         return verdicts
 
     def _add_to_track(self, track: Track, compared: ClientOutcome) -> Verdict | None:
-        """Judge one client's diffs of a frame, and add that to `track`, its record so far.
+        """Add one client's diffs of a frame (`compared`) to `track`, its record of desyncs so far.
 
-        Return the `Verdict`: the diffs as one, without what the user has excused. Return None if
-        the frame lacks the point in the tick at which the client differs, and so would fake a
-        healing.
+        Return the `Verdict`: the diffs as one, without the findings that the user accepts. Return
+        None if the frame lacks the point in the tick at which the client differs, and so would seem
+        to end that desync.
         """
         verdict = self._judge(compared)
         diff = verdict.diff
         self.counts.add_counts(diff)
+        # Reports say if the user's baseline, a file of accepted findings, hid an earlier fault.
         if diff.baselined and self.first_baselined_frame is None:
             self.first_baselined_frame = verdict.stretch[0]
         if diff.unreadable:
@@ -77,25 +80,29 @@ class History:
         if lack := _lack_that_hides_the_episode(track, compared, diff):
             self._keep_aside(lack, lack.member)
             return None
+        # The track returns a desync only if one begins in this frame.
         if parting := track.add(verdict):
             self.partings.append(parting)
         elif not verdict.errors:
+            # Warnings and notes of a frame that agrees are reported apart from any desync.
             for found in diff.findings:
                 self._keep_aside(found, found.member)
         return verdict
 
     def _judge(self, compared: ClientOutcome) -> Verdict:
-        """Apply the user's severities and baseline to one client's diffs of a frame, and join them.
+        """Join one client's diffs of a frame into a `Verdict`, which says if and where it differs.
 
-        There is a diff for each checkpoint, a point in the tick at which state was saved. The
-        `Verdict` covers them up to the first that still has an error, and says if and where the
-        client differs.
+        `compared` has the frame numbers, and a diff for each checkpoint, a point in the tick at
+        which state was saved. They are joined up to the first that still has an error once the
+        user's settings have been applied.
         """
         whole = DiffResult("timeline")
         for position, (checkpoint, diff) in enumerate(compared.diffs.items()):
             for found in diff.findings:
                 found.details["frame"] = compared.stretch[0]
+            # Apply the user's severities, and drop the findings that the user has accepted.
             self._sift(diff)
+            # Notes on idle patterns and on unchecked data are reported apart from any desync.
             self.unused.take_from(diff)
             self._take_out_unchecked(diff)
             whole.add_counts(diff)
@@ -108,7 +115,8 @@ class History:
     def _take_out_unchecked(self, diff: Result) -> None:
         """Move the findings that only say some data went unchecked out of a frame's diff.
 
-        They are still reported, on the side. Left in the diff, they would be taken for a desync.
+        `_keep_aside` saves them to be reported apart from any desync. Left in the diff, they would
+        be taken for a desync.
         """
         for found in diff.findings:
             if found.rule in UNCHECKED:
@@ -118,13 +126,18 @@ class History:
     def _add_unreadable(self, client: str, verdict: Verdict) -> None:
         """Note that a client's frame could not be read, which makes the whole run incomplete.
 
-        `verdict` is the failed comparison. Once some client has diverged, the answer is known, so
-        the frame is only listed as passed over, unless --all has asked for every frame.
+        `verdict` is the failed comparison. If some client has desynced in an earlier frame, the
+        scan already has its answer, so the file goes to `passed_over`, which reports treat more
+        mildly. Otherwise, or if --all (`_follows_to_end`) asks for every frame, it is reported as
+        unreadable.
         """
+        # `partings` are the desyncs so far, the earliest first. `stretch[0]` is this frame's
+        # number.
         is_after_divergence = self.partings and self.partings[0].frames[0] != verdict.stretch[0]
         if is_after_divergence and not self._follows_to_end:
             self.passed_over[client] += verdict.diff.unreadable
         else:
+            # Save each for the report, once per file, as a finding that belongs to no desync.
             for found in verdict.diff.findings:
                 self._keep_aside(found, found.file)
 
@@ -139,8 +152,10 @@ class History:
     def _add_row(self, number: int) -> None:
         """Add frame `number` to the report's table of frames, with who differs and how much.
 
-        It goes by each client's latest comparison. The frame is left out if no client was compared
-        in it, or if it would seem to agree only because a desynced client was not.
+        Each client's record in `tracks` has its `latest` comparison, which may stand for a
+        `stretch` of several frames, and its current desync (`parting`), if any. The frame is left
+        out if no client was compared in it, or if it would seem to agree only because a desynced
+        client was not.
         """
         errors = {
             client: len(track.latest.errors)
@@ -157,7 +172,7 @@ class History:
 def _lack_that_hides_the_episode(
     track: Track, compared: ClientOutcome, diff: Result
 ) -> Finding | None:
-    """Return a frame's `frame-missing` finding if that lack may hide a desync, or else None.
+    """Return a frame's `frame-missing` finding if what it lacks may hide a desync, or None.
 
     A client that differs after the checkpoint `Combat` has not healed in a frame that stops before
     `Combat`. `track.parting` is the client's current desync, if any. `compared` has this frame's

@@ -30,7 +30,8 @@ def choose_reference(peers: Peers, scope: Scope, settings: Settings) -> Referenc
     """Return the peer to compare the others with, in a match where none is named like a server.
 
     It is the one that most others agree with, and of those the one they agree with longest, as
-    trial scans show. Of two peers it is the first. `scope` has the frames that the user asked for.
+    trial scans show. Of two peers it is the first. `peers` has each one's files, and `scope` the
+    frames that the user asked for.
     """
     names = list(peers.files)
     if len(names) == 2:
@@ -47,6 +48,7 @@ def choose_reference(peers: Peers, scope: Scope, settings: Settings) -> Referenc
         agreeing = len(names) - 1 - len(first_frames)
         if 2 * (agreeing + 1) > len(names):  # no peer outside this group can have as many
             return Reference(peer, is_by_agreement=True)
+        # Rank it by how many never differ from it, and then by how late the others first do.
         support[peer] = _Support(agreeing, sum(first_frames.values()))
     candidates = [peer for peer in names if peer in support]
     best = max(candidates, key=support.__getitem__, default=names[0])
@@ -68,6 +70,7 @@ def desyncs_beyond_the_server(
         beyond = {client: within(match.numbers[client], span) for client in healthy}
         if not any(beyond.values()):
             continue
+        # The client with the most frames there stands in for the server, in a scan of its own.
         longest = max(beyond, key=lambda client: len(beyond[client]))
         its_frames = beyond[longest]
         files = {
@@ -91,7 +94,8 @@ def _episodes(peers: Peers, span: Span, shift: int, settings: Settings) -> list[
     """Return the runs of frames in which a peer differs from `peers.server`, by a silent scan.
 
     Callers use it to try out another peer as the server. `span` is the first and last frame, and
-    `shift` is added to a client's frame number to get the server's. No baseline hides anything.
+    `shift` is added to a client's frame number to get the server's. Even differences that the user
+    has accepted as known count here.
     """
     match = Match(peers, span, shift)
     return scan(match, Scope(), Sifter(settings), 1, quietly, makes_page=False).episodes

@@ -38,15 +38,16 @@ class Replay:
     def add(self, verdicts: dict[str, Verdict]) -> None:
         """Keep how each client compares with the server in one frame, for the HTML page.
 
-        `verdicts` has those comparisons, by client. Call it just after the clients' tracks (their
-        records of compared frames) have taken them, since it reads from those where a desync
-        begins.
+        `verdicts` has those comparisons, by client. Each is stored as a `Run`, the page's entry for
+        frames in a row that compare alike. Call this just after `_tracks`, the clients' records of
+        desyncs, have taken the verdicts, since it reads there where a desync begins.
         """
         for client, verdict in verdicts.items():
             track = self._tracks[client]
             if verdict.diff.unreadable:
                 run = Run(verdict.stretch[:1], None, verdict.diff.findings, left_out=0, read=None)
             else:
+                # `latest` is this verdict, cut to the frames that the track has taken in.
                 run = self._run_of(track, track.latest or verdict)
             self._runs[client].append(run)
 
@@ -70,21 +71,24 @@ class Replay:
         """
         number, findings = verdict.stretch[0], verdict.diff.findings
         begins_episode = track.parting is not None and track.parting.frames[0] == number
-        # The report has an episode's first findings anyway, so those cost no more.
+        # The report has a desync's first findings anyway, so those cost no more.
         kept = findings if begins_episode else self._as_many_as_fit(findings)
         self._frames_left -= len(verdict.stretch)
 
         frames = self._match.pair(track.client, number)
+        # Show the saved point in the tick that differs, or else the last that both peers have.
         last_checkpoint = last_in_common(*frames)
         checkpoint = verdict.checkpoint if verdict.errors else last_checkpoint
         ours, theirs = (frame.at(checkpoint) for frame in frames)
         has_values = ours.has_values and theirs.has_values
+        # Without --all, a desync's later frames get only a quick look, perhaps at checksums alone.
         was_glanced_at = bool(verdict.errors) and not (begins_episode or track.follows_to_end)
         values_went_unread = has_values and was_glanced_at and ours.glance_skips_values
 
         remark = _remark(checkpoint, last_checkpoint, values_went_unread, verdict.diff.baselined)
         read = None
-        if has_values and not values_went_unread:  # or a map would show unnamed entities as healthy
+        # Without compared values, a map would draw entities that differ as healthy.
+        if has_values and not values_went_unread:
             read = partial(self._match.open, track.client, number, checkpoint, self._settings)
         left_out = len(findings) - len(kept)
         return Run(verdict.stretch, len(verdict.errors), kept, left_out, read, remark)
@@ -114,13 +118,18 @@ class Replay:
         return kept
 
     def _why_not_compared(self, client: str, frame: int) -> str:
-        """Return a few words for the HTML page on why a client was not compared in a frame."""
+        """Return a few words for the HTML page on why a client was not compared in a frame.
+
+        The page has a strip of frames for each client, and these words explain a gap in it.
+        """
         for peer in (client, self._match.server):
             if not self._match.has(peer, frame):
                 return f"missing from {peer}"
         track = self._tracks[client]
+        # The scan stops comparing a client once it has desynced for good.
         if not track.is_followed and frame > track.compared[-1]:
             return "only --all compares it"
+        # Any other reason depends on the kind of file that the server's frames come from.
         return self._match.source.why_not_compared
 
 
@@ -131,7 +140,8 @@ def _remark(
 
     `checkpoint` names the point in the tick whose state the page shows ("" for the end), and
     `last_checkpoint` the last that both peers saved. `values_went_unread` says that checksums were
-    compared in place of values. `baselined` counts the known findings that a baseline hides.
+    compared in place of values. `baselined` counts the findings that the user's baseline, a file of
+    accepted ones, hides.
     """
     sentences = []
     if checkpoint:
@@ -148,8 +158,9 @@ def _remark(
 def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
     """Yield the findings in turns: the first about each struct member, then the second, and so on.
 
-    The HTML page and `triage` keep only so many, and a noisy member then does not crowd out a rare
-    one. Errors come first, and among those the likeliest cause of a desync.
+    The HTML page and `triage`, which groups many matches' desyncs by cause, keep only so many, and
+    a noisy member then does not crowd out a rare one. Errors come first, and among those the
+    likeliest cause of a desync.
     """
     by_member = defaultdict(list)
     for found in findings:

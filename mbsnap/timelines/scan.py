@@ -34,15 +34,16 @@ def scan(
 ) -> TimelineResult:
     """Compare a match's clients with the server frame by frame, and return where they differ.
 
-    This is the core of `timeline` and `triage`. `scope` has the paths to watch, and whether to go
-    on past a lasting desync. `sift` removes the findings that the user has excused. `jobs` is the
-    most processes to use. With `makes_page`, the result also keeps what an HTML page shows of each
-    frame.
+    This is the core of the commands that hunt desyncs, `timeline` and `triage`. `scope` has the
+    paths to watch, and whether to go on past a lasting desync. `sift` removes the findings that the
+    user has accepted. `jobs` is the most processes to use, and `progress` shows how far it has
+    come. With `makes_page`, the result also keeps what an HTML page shows of each frame.
     """
     settings = sift.settings
     if settings.schema_file or settings.limits_file or settings.redirect_files:
         settings.load()
     watch = tuple(dict.fromkeys(Pattern(path).text for path in scope.watch))
+    # A quick first pass finds the frames that compare alike, so that one can stand for many.
     surveys = {
         client: match.frames[client].survey(
             match.source, match.shared[client], match.shift, settings
@@ -67,6 +68,7 @@ def scan(
     result = _what_was_compared(match, history, surveys.values())
     result.follows_to_end = scope.follows_to_end
     result.watched = history.watched if watch else None
+    # Turn the running records of desyncs into finished ones, with their likely causes.
     if history.partings:
         result.episodes = finished_episodes(history.partings, match, settings)
         result.groups = agreeing_peers(result.episodes[0], match, settings)
@@ -91,6 +93,7 @@ def _refuse_idle_watches(
         return
     from mbsnap.values.selection import full_path
 
+    # Look in the first frame that has values for the path that the user may have meant.
     for row in history.rows:
         for client in match.clients:
             if not match.has(client, row.number):
@@ -109,7 +112,7 @@ def _what_was_compared(match: Match, history: History, surveys: Iterable[Survey]
 
     Reports need these counts and the table of frames to say how far they can be trusted. `history`
     is the finished scan's record. `surveys` has the quick first pass over each client's frames, in
-    the clients' order, which knows of hidden differences in frames that were then skipped.
+    the clients' order, which counts the ignored differences in frames that were then skipped.
     """
     compared = {client: track.compared for client, track in history.tracks.items()}
     last_frames = {peer: numbers[-1] for peer, numbers in match.numbers.items()}
@@ -131,6 +134,7 @@ def _what_was_compared(match: Match, history: History, surveys: Iterable[Survey]
         frames=history.rows,
     )
     result.add_counts(history.counts)
+    # The members whose checksums differ, but perhaps only in what the user ignores.
     unjudged = set[str]()
     for survey, followed in zip(surveys, result.followed.values(), strict=True):
         last = -inf if followed.last is None else followed.last  # a survey may have looked further
@@ -143,20 +147,22 @@ def _what_was_compared(match: Match, history: History, surveys: Iterable[Survey]
 def _add_findings(
     result: TimelineResult, match: Match, history: History, surveys: dict[str, Survey]
 ) -> None:
-    """Fill in a timeline's findings and caveats: its desyncs' differences, and all that was missed.
+    """Fill in a timeline's findings, and its caveats: sentences on data that was not fully seen.
 
-    `result` already has its desyncs. `history`, the scan's record, and `surveys`, each client's
-    quick first pass, know what went unchecked. A gap after a client has desynced for good changes
-    nothing, so it is no error.
+    `result` already has its desyncs, whose differences come first. `history`, the scan's record,
+    and `surveys`, each client's quick first pass, know what went unchecked. A gap after a client
+    has desynced for good changes nothing, so it is no error.
     """
     findings = [found for episode in result.episodes for found in episode.findings]
     findings += [*history.side_findings, *history.unused.notes()]
+    # No snapshot had to be decoded, which the user may need to know.
     if result.caveats is None and not findings:
         result.caveat_of_no_decoding = match.source.caveat_if_none_decoded
     caveats = result.caveats or []
     of_clients = []
     for client, survey in surveys.items():
         caveats += survey.caveats
+        # These are the files that could not be read after some client had already desynced.
         unread = list(map(_as_not_compared, history.passed_over[client]))
         for found in (*survey.findings, *unread, *early_end(match, client, survey.numbers)):
             if not _is_after_the_desync(found, client, result.episodes):
@@ -173,8 +179,8 @@ def _add_findings(
 def _as_not_compared(unreadable: Finding) -> Finding:
     """Return the finding for an unreadable file as a `not-compared` error.
 
-    It is for a file met after a desync was found. That still fails the run, but does not make it
-    exit with 2 as one that could not be done.
+    It is for a file met after a desync was found. The scan has its answer by then, so the run
+    should fail as usual, and not with exit code 2, which means that it could not be done.
     """
     message = f"{unreadable.message}; mend or --exclude this file"
     return finding("not-compared", unreadable.file, "", message, **unreadable.details)

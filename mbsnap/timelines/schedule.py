@@ -38,21 +38,24 @@ class Schedule:
 
         By client, `surveys` has a quick first pass that shows which frames compare alike, and
         `tracks` the record of what was compared, which the scan keeps up to date. `sift` has the
-        user's settings and any baseline of known findings. `watch` has the paths of --watch.
+        user's settings and any baseline, a file of accepted findings. `watch` has the paths of
+        --watch.
         """
         self._match, self._surveys, self._tracks, self._watch = match, surveys, tracks, watch
         self._settings, self._has_baseline = sift.settings, bool(sift.baseline)
 
     def tasks(self, runs_ahead: bool) -> Iterator[FrameTask]:
-        """Yield a task for each frame that must be compared with the server's, in order.
+        """Yield a job for each frame that must be compared with the server's, in order.
 
-        Of a stretch, a client's frames in a row that compare alike, only the first is compared.
-        `runs_ahead` says that tasks are taken before the earlier ones are finished, as with several
-        processes, so that what is known of a client may be out of date.
+        A `FrameTask` has all that a process needs for that. Of a stretch, a client's frames in a
+        row that compare alike, only the first is compared. `runs_ahead` says that jobs are taken
+        before the earlier ones are finished, as with several processes, so that what is known of a
+        client may be out of date.
         """
         match, by_frame = self._match, attrgetter("first")
         in_order = merge(*map(self._stretches_of, match.clients), key=by_frame)
-        # Identical bytes need no decoding, but for once, to check what the settings say of them.
+        # Identical bytes need no decoding, except in the first frame if a setting such as --handle
+        # can give findings even then.
         must_decode = self._settings_need_a_look()
         for number, stretches in groupby(in_order, by_frame):
             clients = {
@@ -66,6 +69,7 @@ class Schedule:
                     server=match.source[number + match.shift],
                     clients=clients,
                     watch=self._watch,
+                    # Without --all, a quick look at whether a desync goes on will do.
                     may_glance=not any(self._tracks[client].follows_to_end for client in clients),
                     must_decode=must_decode,
                     has_baseline=self._has_baseline,
@@ -86,23 +90,25 @@ class Schedule:
     def _settings_need_a_look(self) -> bool:
         """Return whether the first frame must be decoded even if both sides have the same bytes.
 
-        With --handle, or a schema with members that Unreal does not reflect, even identical
-        snapshots can give findings.
+        Two settings can give findings even for identical snapshots: --handle, which has references
+        between entities looked up, and a schema that lists C++ members without UPROPERTY, which no
+        snapshot holds.
         """
         settings = self._settings
         has_unreflected = settings.schema_file and settings.schema.unreflected
         return bool(settings.comparison.handles or has_unreflected)
 
     def _client_task(self, stretch: _Stretch, runs_ahead: bool) -> ClientTask:
-        """Return one client's part in the task of comparing a frame with the server's.
+        """Return what a process needs to compare one client with the server in one frame.
 
-        `stretch` has frames in a row that compare alike, so that its first stands for all. With
-        `runs_ahead`, earlier frames may be unfinished, so the task cannot claim that the client is
-        already in a desync, which would spare it the search for a cause.
+        `stretch` has the client's frames in a row that compare alike, so that its first stands for
+        all. A client that is already in a desync is spared the search for a cause. With
+        `runs_ahead`, earlier frames may be unfinished, so that this cannot be known.
         """
         track = self._tracks[stretch.client]
         return ClientTask(
             frame=self._match.frames[stretch.client][stretch.first],
+            # A client that has desynced for good gets no frames to compare, and is only watched.
             stretch=stretch.numbers if track.is_followed else (),
             is_in_episode=track.parting is not None and not runs_ahead,
         )
@@ -125,7 +131,9 @@ class Schedule:
                 if not self._is_wanted(client):
                     return
                 if longest == BLIP + 1 and self._is_in_sync_past(client, run_start):
-                    longest = None  # the mark is harmless, as a checkpoint of its own is
+                    # These frames were cut short in case a desync began, but their difference has
+                    # proved harmless. So one comparison can stand for all the rest.
+                    longest = None
 
     def _is_in_sync_past(self, client: str, number: int) -> bool:
         """Return whether a client has been compared as far as frame `number`, and is now in sync.
@@ -134,19 +142,22 @@ class Schedule:
         look the same can be skipped.
         """
         track = self._tracks[client]
+        # `parting` is the client's current desync, if it has one.
         return bool(track.compared) and track.compared[-1] >= number and track.parting is None
 
     def _longest_stretch(self, client: str, differs: bool) -> int | None:
         """Return how many like frames in a row one comparison may stand for, or None for no limit.
 
         `differs` says that a quick first pass saw the client differ from the server in them.
-        Without --all, such frames are needed only until the desync has outlasted `BLIP`, and so is
-        lasting.
+        Without --all, such frames are needed only until the desync has gone on for more than `BLIP`
+        frames, and so counts as lasting.
         """
+        # The switch that turns off all speed-ups makes every frame count for itself.
         if not shortcuts.enabled:
             return 1
         if not differs:
             return None
-        if self._has_baseline:  # which excuses one frame's findings at a time
+        # A baseline, the user's file of accepted findings, excuses one frame's at a time.
+        if self._has_baseline:
             return 1
         return None if self._tracks[client].follows_to_end else BLIP + 1

@@ -79,11 +79,13 @@ class Track:
         `verdict` has the errors, if any, of a stretch of frames that compare alike. Return the
         `Parting`, the record of a desync, if a new one begins here, and otherwise None.
         """
+        # Lists in another order are remembered, as they may explain a later desync.
         self._note_disorder(verdict.diff.findings)
         begun = None
         if verdict.errors:
             if not self.parting:
                 self.parting = begun = self._begin(verdict)
+            # Without --all, take only enough frames to show that it lasts: more than `BLIP`.
             if not self.follows_to_end:
                 wanted = BLIP + 1 - len(self.parting.frames)
                 verdict = verdict._replace(stretch=verdict.stretch[:wanted])
@@ -116,8 +118,10 @@ class Track:
         """
         position = len(self.compared)
         reordered_since = {}
+        # `_disorder` has, for each list, the indexes in `compared` of the first and last frame in
+        # which its order was unlike the server's.
         for path, disorder in self._disorder.items():
-            # A list that was never in the same order says nothing about this episode.
+            # A list that was never in the same order says nothing about this desync.
             has_just_parted = disorder.first >= max(position - _JUST_BEFORE, 1)
             if has_just_parted and disorder.last >= position - 1:
                 is_earlier = disorder.first < position
@@ -140,6 +144,7 @@ class Track:
         it.
         """
         parting.frames += verdict.stretch
+        # `spread` counts the desync's differences by struct member.
         add_to_spread(parting.spread, _spread_of(verdict))
         is_as_short = len(parting.frames) <= self._longest_healed[0]
         parting.is_like_blips = is_as_short and self._healed_members.issuperset(parting.spread)

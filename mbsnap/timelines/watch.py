@@ -44,6 +44,7 @@ def watched_values(
             differs = watcher.differ(own, servers)
             seen = watcher.seen(CLIENT, own), watcher.seen(SERVER, servers)
             members = None
+            # A value that is too large to print is told by the members in which it differs.
             if any(side.text == _LARGE for side in seen):
                 members = watcher.members(own, servers) if own and servers and differs else []
             path = printed(place.path)
@@ -101,14 +102,17 @@ class _Watcher:
         --watch lists these for a value too large to print. `ours` is the client's and `theirs` the
         server's. Ignored members are left out, unless the watched value is itself ignored.
         """
-        # Of a whole entity, what healthy peers keep to themselves would bury the rest.
+        # In a whole entity, ignored members that differ even between healthy peers would bury the
+        # rest.
         is_itself_ignored = any(pattern.covers(theirs.path) for pattern in self._comparison.ignore)
         comparer = self._exact if is_itself_ignored else self._excusing
         comparer.differ(ours.value, theirs.value, theirs.type, theirs.path)
+        # This logs the list items that were held back in case they had only moved.
         comparer.settle()
         return [
             (brief_path(found.steps[len(theirs.path) :]), found.message)
             for found in sorted(comparer.log.finish(), key=Finding.cause_rank)
+            # A difference in how the two files type a value is none in the value.
             if found.rule != "type-differs"
         ]
 
@@ -116,7 +120,8 @@ class _Watcher:
         """Return a watched value as plain data for JSON, and as short text for tables.
 
         `side` is `CLIENT` or `SERVER`, and `place` has the value and its type, or is None if that
-        side lacks it. A handle, a peer's local reference to an entity, shows as the entity's id.
+        side lacks it. A handle, a peer's local reference to an entity, shows as the entity's id. A
+        struct or list that is too long for a table gets the text `_LARGE`.
         """
         if place is None:
             return Seen()
@@ -143,6 +148,7 @@ class _Watcher:
         """
         path = place.path
         depth = next((depth for depth, step in enumerate(path) if step.kind == "item"), None)
+        # A path through no list, or through an item named by its id, is the same on both sides.
         if depth is None or path[depth].name:
             return path
         list_path = path[:depth]

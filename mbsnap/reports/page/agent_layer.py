@@ -37,12 +37,14 @@ class Agents:
     """The agents in a scene's task records, as `units`. The server's come first, in its order."""
 
     def __init__(self, source: SceneSource) -> None:
-        """Collect the agents, the units that tasks command, for one map of the HTML page.
+        """Collect the agents for one of the HTML report's maps of the game world.
 
-        `source` has one snapshot, or a client's and the server's, and the findings about them. Each
-        agent becomes one of `units`, a dot with its task, its goal and its findings.
+        An agent is a unit under a task, an order such as move or chase. `source` has one snapshot,
+        or a client's and the server's, and the findings about them. Each agent becomes one of
+        `units`, a dot with its task, its goal and its findings.
         """
         self._source = source
+        # A `Battle` reads one snapshot's tasks and agents.
         self._battles = [Battle(snapshot) for snapshot in source.snapshots]
         self._states = list(map(_states, self._battles))  # on each side, by the agent's number
         self._unique_ids = [battle.of_agents("UniqueID") for battle in self._battles]
@@ -53,8 +55,9 @@ class Agents:
     def by_id(self) -> dict[str, Agent]:
         """Return each agent's task on each side, and the indexes of its findings, by its UniqueID.
 
-        An agent is a task's record of an entity with the same UniqueID. The page's map of entities
-        uses this to show an entity's task, and to mark it when its agent differs.
+        A task is an order, such as move, and an agent is its record of the entity with that
+        UniqueID. The HTML page's map of entities uses this to show an entity's task, and to mark it
+        when its agent differs.
         """
         agents: dict[str, Agent] = {}
         for unit in self.units:
@@ -64,19 +67,20 @@ class Agents:
         return agents
 
     def add_findings(self, of_entities: Mapping[str, list[int]]) -> None:
-        """Give each agent (a task's record of an entity) the findings about that entity too.
+        """Give each agent, an order's record of one entity, the findings about that entity too.
 
-        The page then marks both on its maps. `of_entities` has, by UniqueID, the indexes of each
-        entity's findings in the page's list.
+        The HTML report then marks both on its maps. `of_entities` has, by UniqueID, the indexes of
+        each entity's findings in the report's list.
         """
         for unit in self.units:
             unit.findings = sorted({*unit.findings, *of_entities.get(unit.id, ())})
 
     def layer(self, most_unmarked: float, followed: Collection[str]) -> Layer:
-        """Return the agents (the units that tasks command) that the page's map has room to draw.
+        """Return the agents (the units under orders) that the HTML page's map has room to draw.
 
-        It keeps all that have findings, all whose ids are in `followed` so that the reader can
-        trace them through the frames, and an even sample of about `most_unmarked` others.
+        It keeps all that have findings, all whose ids are in `followed`, so that the reader can
+        trace them through the frames, and an even sample of about `most_unmarked` others. The
+        `Layer` also has their full count and, if some are left out, all their ids.
         """
         stride = max(ceil(len(self.units) / most_unmarked), 1)
         kept = [
@@ -88,17 +92,19 @@ class Agents:
         return Layer(kept, len(self.units), stride, thinned_ids)
 
     def merge_trees(self) -> list[list[dict[str, Any]]]:
-        """Return, for each snapshot, the trees of which tasks were merged into which, for the page.
+        """Return each snapshot's trees of which tasks were merged into which, for the HTML page.
 
-        Each tree is a task that runs other tasks' agents, with those tasks under "shells".
+        A task is an order, such as move, given to some units. Each tree is a task that has taken
+        over other tasks' units, with those emptied tasks under "shells".
         """
         return [list(map(_with_text_ids, merge_tree(battle))) for battle in self._battles]
 
     def _rows(self) -> Sequence[_Row]:
-        """Return a row for each agent in the tasks, with its index and path in each snapshot.
+        """Return a row for each agent in the tasks, with its index and path on each side.
 
-        A row has None for a side that lacks the agent. A client's agents are paired with the
-        server's as the diff pairs them, so that the page's map agrees with the findings.
+        A task is an order, such as move, given to some agents (units). The sides are the client and
+        the server, or one lone snapshot, and a row has None for a side that lacks the agent. Agents
+        are paired as the diff pairs them, so that the HTML report's map agrees with the findings.
         """
         if self._source.is_compared:
             client, server = self._battles
@@ -107,11 +113,12 @@ class Agents:
         return [[AgentAt(number, path)] for number, path in enumerate(paths)]
 
     def _findings_by_row(self, rows: Sequence[_Row]) -> dict[int, list[int]]:
-        """Return the indexes of each agent's findings in the page's list, to mark it on the map.
+        """Return the indexes of each agent's findings in the HTML page's list, to mark its dot.
 
-        Each of `rows` is one agent's index and path on each side, and the keys are indexes into
-        `rows`. A finding is an agent's if its path leads to or into that agent, or says that its
-        whole task is on one side only.
+        An agent is a unit in the list of a task, an order such as move. Each of `rows` is one
+        agent's index and path on each side, and the keys are indexes into `rows`. A finding is an
+        agent's if its path leads to or into that agent, or says that its whole task is on one side
+        only.
         """
         agents_at: dict[int, dict[Path, int]] = {CLIENT: {}, SERVER: {}}  # each one's row, by path
         tasks_at: dict[int, dict[Path, list[int]]] = {CLIENT: {}, SERVER: {}}  # its agents' rows
@@ -138,8 +145,9 @@ class Agents:
     def _unit(self, row: _Row, findings: list[int]) -> Unit:
         """Return one agent as a `Unit`, a dot on the page's map with each side's task and goal.
 
-        `row` locates the agent in each snapshot, or has None, and `findings` are indexes into the
-        page's list. If the sides agree on task and goal, those are stored once to save room.
+        An agent is a unit under a task, an order such as move. `row` locates it in each snapshot,
+        or has None, and `findings` are indexes into the HTML report's list. If the sides agree on
+        task and goal, those are stored once to save room.
         """
         states = [self._shown(side, agent) if agent else None for side, agent in enumerate(row)]
         if repr(states[CLIENT]) == repr(states[SERVER]):  # == would take -0.0 for 0.0
@@ -147,14 +155,15 @@ class Agents:
         side = SERVER if row[SERVER] else CLIENT
         agent = row[side]
         assert agent, "some side has it"
+        # Its other values are read later, and only if the report has room for them.
         record = Sides(partial(self._values, row), self._battles[SERVER].agent_type, agent.path)
         return Unit(_id_text(self._unique_ids[side][agent.number]), states, findings, record)
 
     def _shown(self, side: int, agent: AgentAt) -> UnitState:
-        """Return what the page shows of an agent: its task's id, and its goal's X, Y and Z.
+        """Return what the HTML page shows of an agent: its task's id, and its goal's X, Y and Z.
 
-        `side` is the index of its snapshot. A coordinate that --ignore covers becomes None, so that
-        the page does not give it away.
+        An agent is a unit under a task, an order such as move. `side` is the index of its snapshot.
+        A coordinate that --ignore covers becomes None, so that the page does not give it away.
         """
         state = self._states[side][agent.number]
         if not self._source.concealer:
@@ -163,10 +172,10 @@ class Agents:
         return [task, *self._source.concealer.position(goal, (*agent.path, member_step(_GOAL)))]
 
     def _values(self, row: _Row) -> list[Value | None]:
-        """Read one agent's struct from each snapshot, for the page's table of its values.
+        """Read one agent's struct from each snapshot, for the HTML page's table of its values.
 
-        `row` locates the agent in each. Both it and the result have None where a side lacks the
-        agent.
+        An agent is an order's record of one unit, and `row` locates it in each snapshot. Both it
+        and the result have None where a side lacks the agent.
         """
         return [
             battle.agents.place(agent.number).value if agent else None
@@ -177,8 +186,9 @@ class Agents:
 def _row_that_holds(path: Path, rows_by_path: dict[Path, int]) -> list[int]:
     """Return the index of the agent that a finding's path leads into, as a list of one or none.
 
-    `rows_by_path` has each agent's index by its path. This is how a finding about a member deep
-    inside an agent comes to mark that agent on the page's map.
+    An agent is an order's record of one unit, and `rows_by_path` has each agent's index by its
+    path. This is how a finding about a member deep inside an agent comes to mark that agent on the
+    HTML page's map.
     """
     for depth in reversed(range(1, len(path))):
         if path[:depth] in rows_by_path:
@@ -189,7 +199,9 @@ def _row_that_holds(path: Path, rows_by_path: dict[Path, int]) -> list[int]:
 def _states(battle: Battle) -> list[UnitState]:
     """Return, for each agent in a snapshot's tasks, its task's id and its goal's X, Y and Z.
 
-    `battle` reads those tasks and their agents. The page's map draws each agent at that goal.
+    A task is an order, such as move, given to some agents (units). `battle` reads them from the
+    snapshot, and its `holders` has each agent's task as an index. The HTML report's map draws each
+    agent at its goal.
     """
     task_ids = list(map(_id_text, battle.of_tasks("MyTaskID")))
     axes = (_goal_axis(battle.agents, axis) for axis in "XYZ")
@@ -197,12 +209,14 @@ def _states(battle: Battle) -> list[UnitState]:
 
 
 def _goal_axis(agents: Records, axis: str) -> list[object]:
-    """Return one coordinate of the location that each agent is heading for, for the page's map.
+    """Return one coordinate of where each agent is heading, for the HTML page's map.
 
-    `axis` is "X", "Y" or "Z". An absent coordinate is 0, and one that is no number is None. Values
-    of one shape are read a group at a time, for speed.
+    `agents` has the records of all units that are under an order. `axis` is "X", "Y" or "Z". An
+    absent coordinate is 0, and one that is no number is None.
     """
     goals = agents.member(_GOAL)
+    # For speed, values of one layout are read as a group. `numbers` are the indexes of a group's
+    # agents, and `sample` is one of its values.
     no_vectors = [
         (numbers, [None] * len(numbers))
         for group, numbers in goals.groups
@@ -213,9 +227,10 @@ def _goal_axis(agents: Records, axis: str) -> list[object]:
 
 
 def _coordinates(batch: Batch) -> Sequence[object]:
-    """Return a batch of like values, such as many goals' X, as coordinates for the page's map.
+    """Return a batch of like values, such as many goals' X, as coordinates for the HTML page's map.
 
     Each is a float, a name such as "NaN" where JSON has no such number, or None if it is no number.
+    All values in the batch have one type, so its `sample`, one of them, tells how to read them all.
     """
     if not isinstance(batch.sample, Scalar):
         return [None] * len(batch)
@@ -227,17 +242,17 @@ def _coordinates(batch: Batch) -> Sequence[object]:
 
 
 def _id_text(id_: int | None) -> str:
-    """Return a task's or an agent's id as text for the page, or "?" if it has no valid one.
+    """Return the id of a unit, or of its order, as text, or "?" if it has no valid one.
 
-    Ids go to the page as text, since JavaScript would round a large integer.
+    Ids go to the HTML report as text, since JavaScript would round a large integer.
     """
     return "?" if id_ is None else str(id_)
 
 
 def _with_text_ids(task: dict[str, Any]) -> dict[str, Any]:
-    """Return a copy of a tree of merged tasks with every id as text, for the page's script.
+    """Return a copy of a tree of merged tasks with every id as text, for the HTML page's script.
 
-    `task["shells"]` has the tasks that were merged into this one. JavaScript would round a large id
-    that came as a number.
+    A task is an order given to some units, and `task["shells"]` has the tasks that were merged into
+    this one. JavaScript would round a large id that came as a number.
     """
     return task | {"id": _id_text(task["id"]), "shells": list(map(_with_text_ids, task["shells"]))}

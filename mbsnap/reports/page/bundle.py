@@ -19,7 +19,8 @@ def browser_file(name: str) -> str:
 def joined_script() -> str:
     """Return all the JavaScript modules as one script, each after those that it imports.
 
-    A page's inline modules cannot import each other, and this spares the project a build step.
+    An HTML page's inline modules cannot import each other, and this spares the project a build
+    step.
     """
     names = sorted(file.name for file in _FOLDER.iterdir() if file.name.endswith(".js"))
     sources = {name.removesuffix(".js"): browser_file(name) for name in names}
@@ -34,7 +35,7 @@ def joined_script() -> str:
 def _as_function(name: str, source: str) -> str:
     """Return a JavaScript module's source inside a function, which gives it a scope of its own.
 
-    All modules can then share the page's one script. `name` is the file's without ".js": the
+    All modules can then share the HTML page's one script. `name` is the file's without ".js": the
     exports of dom.js end up in a constant `dom_js`, from which later modules take them.
     """
     exports = ", ".join(_EXPORT.findall(source))
@@ -45,7 +46,8 @@ def _as_function(name: str, source: str) -> str:
 def _as_constants(statement: re.Match[str]) -> str:
     """Return `const { byId } = dom_js;` in place of a matched `import { byId } from "./dom.js";`.
 
-    The page's modules are joined into one script, where each one's exports are in such a constant.
+    The HTML page's modules are joined into one script, where each one's exports are in such a
+    constant.
     """
     names = statement["names"].replace(" as ", ": ")
     return f"const {names} = {statement['module']}_js;"

@@ -54,17 +54,19 @@ class Cells:
     """Makes the cells of one scene's records. Ignored values are concealed, and handles named."""
 
     def __init__(self, schema: Definitions, handles: Handles | None, concealer: Concealer) -> None:
-        """Prepare to word the values of entities and agents, for the HTML page's table.
+        """Prepare to word the values of entities, for the HTML page's table.
 
-        `handles` turns a peer's local references into the entities that they name, and is None
-        without --handle. `concealer` blanks out the values that --ignore covers.
+        The table shows an entity's members on the client and the server. `handles` turns a peer's
+        local references into the entities that they name, and is None without --handle. `concealer`
+        blanks out the values that --ignore covers.
         """
         self._schema, self._handles, self._concealer = schema, handles, concealer
 
     def of(self, all_wanted: Sequence[WantedRecord]) -> Iterator[dict[str, Any]]:
-        """Yield the page's table of values for each wanted entity or agent, as cells by row name.
+        """Yield the HTML page's table of values for each wanted entity, as cells by row name.
 
-        A cell has a value's text, or both sides' texts if they differ. Records convert far quicker
+        Each of `all_wanted` locates an entity's record in the snapshots, and has its findings. A
+        cell has a value's text, or both sides' texts if they differ. Records convert far quicker
         together, but the caller may run out of room at any one. So they are read in portions that
         double, and at most about half of the work is wasted.
         """
@@ -75,10 +77,11 @@ class Cells:
             start, size = start + size, size * 2
 
     def _of_one_type(self, all_wanted: list[WantedRecord]) -> Iterator[dict[str, Any]]:
-        """Yield the page's table of values for each entity or agent, as cells by row name.
+        """Yield the HTML page's table of values for each entity, as cells by row name.
 
-        They must be of one type, so that all can be turned into plain data in one quick pass.
-        Ignored values are blanked out, and a table that is too long is cut down.
+        Each of `all_wanted` locates an entity's record in the snapshots, and has its findings. They
+        must be of one type, so that all can be turned into plain data in one quick pass. Ignored
+        values are blanked out, and a table that is too long is cut down.
         """
         values = [self._sides_to_read(wanted.record) for wanted in all_wanted]
         present = Column.of(value for sides in values for value in sides if value)
@@ -92,18 +95,18 @@ class Cells:
             yield _within_limit(self._cells(data, wanted))
 
     def _sides_to_read(self, record: Sides) -> list[Value | None]:
-        """Return an entity's or agent's value in each snapshot, with None where one lacks it.
+        """Return an entity's struct in each snapshot, with None where one lacks it.
 
-        If the client and the server have the very same value, it is returned just once, so that the
-        page's table does not convert it twice.
+        `record` reads those. If the client and the server have the very same value, it is returned
+        just once, so that the HTML page's table does not convert it twice.
         """
         values = record.values()
-        # With handles, the same numbers may name a different entity on each side.
+        # With --handle, the same bytes may refer to a different entity on each side.
         is_shared = values[0] is values[-1] and not self._handles
         return [values[0]] if is_shared else values
 
     def _cells(self, sides: list[object], wanted: WantedRecord) -> dict[str, Any]:
-        """Return the page's table of one entity's or agent's values, as cells by row name.
+        """Return the HTML page's table of one entity's values, as cells by row name.
 
         `sides` has its plain data in each snapshot, or None, and `wanted` its findings. A cell is
         one text, or where the sides differ [client's, server's, whether a finding reports that].
@@ -114,6 +117,7 @@ class Cells:
             return {visible(leaf.name): _shown(leaf.text) for leaf in leaves[0].values()}
         client, server = leaves
         depth = len(wanted.record.path)
+        # The paths inside the entity that some finding reports. A new order changes no value.
         told_keys = {
             _key_of(found, depth) for found in wanted.findings if found.rule != "reordered"
         }
@@ -128,7 +132,7 @@ class Cells:
         return cells
 
     def _leaves_by_name(self, side: int, data: object) -> dict[str, _Leaf]:
-        """Flatten an entity's or agent's plain data into rows of the page's table of values.
+        """Flatten an entity's plain data into rows of the HTML page's table of values.
 
         The keys are names such as health.current, in lower case so that the client's rows match the
         server's. `side` is the index of its snapshot. None, for an absent entity, gives no rows.
@@ -143,15 +147,18 @@ class Cells:
     ) -> None:
         """Add rows of the page's table to `leaves`: one for `data`, or for each value nested in it.
 
-        `name` is the data's path within its entity, such as .Health.Current. `key` is the same as a
-        tuple in lower case, by which findings are matched to rows. `side` is its snapshot's index.
+        That table in the HTML report shows an entity's values. `name` is the data's path within its
+        entity, such as .Health.Current. `key` is the same as a tuple in lower case, by which
+        findings are matched to rows. `side` is its snapshot's index.
         """
         text = self._text(side, data)
+        # It fits one cell. A whole entity that does has no name, and is called "(all)".
         if text is not None:
             name = name.removeprefix(".") or "(all)"
             leaves[name.lower()] = _Leaf(name, key, text)
         elif isinstance(data, dict):
             for member, value in data.items():
+                # The member that only names the struct's type gets no row.
                 if member != STRUCT_TYPE:
                     below = name + self._member_step(side, member)
                     self._add_leaves(leaves, side, value, below, (*key, member.lower()))
@@ -160,7 +167,7 @@ class Cells:
                 self._add_leaves(leaves, side, item, below, (*key, key_step))
 
     def _member_step(self, side: int, member: str) -> str:
-        """Return what a member or map key adds to a row's name in the page's table: ".Health".
+        """Return what a member or map key adds to a row's name in the HTML page's table: ".Health".
 
         A key that is a handle, a peer's local reference to an entity, shows as that entity so that
         both peers' rows match. `side` is the index of the snapshot that it is from.
@@ -173,18 +180,21 @@ class Cells:
     def _text(self, side: int, data: object) -> str | None:
         """Return a plain value as one cell's text for the page's table, or None if it fits none.
 
-        A struct with members or a long list takes several rows. A handle, a peer's local reference,
-        shows as the entity that it names in the snapshot with the index `side`.
+        That table in the HTML report shows an entity's values. A struct with members or a long list
+        takes several rows. A handle, a peer's local reference, shows as the entity that it names in
+        the snapshot with the index `side`.
         """
         if isinstance(data, float):
             return brief_float(data, isinstance(data, Float32))
         if type(data) is int:
             return str(data)
+        # --ignore has blanked it out. A blanked component keeps its type, with the mark in `BODY`.
         if data == IGNORED or (isinstance(data, dict) and data.get(BODY) == IGNORED):
             return IGNORED
         if isinstance(data, dict):
             if self._handles and (entity := self._handles.in_data(side, data)):
                 return entity.text
+            # A struct with nothing but its type's name, such as a tag, reads "present".
             has_members = bool(data.keys() - {STRUCT_TYPE})
             return None if has_members else _PRESENT
         if isinstance(data, list):
@@ -194,7 +204,7 @@ class Cells:
         return quoted(data)
 
     def _list_text(self, side: int, items: list[object]) -> str | None:
-        """Return a short list of simple values as one cell of the page's table, such as [1, 2].
+        """Return a short list of simple values as one cell of the HTML page's table, as [1, 2].
 
         Any other list gives None, and gets a row for each item. `side` is the index of its
         snapshot, in which any references to entities are looked up.
@@ -204,6 +214,7 @@ class Cells:
         texts = []
         for item in items:
             text = self._text(side, item)
+            # An item that is nested, an empty struct or ignored needs a row of its own.
             if text is None or text in (_PRESENT, IGNORED):
                 return None
             texts.append(text)
@@ -213,13 +224,15 @@ class Cells:
 def _named_items(items: list[object], list_name: str) -> Iterator[tuple[object, str, str]]:
     """Yield each item of a list, with its row's name in the page's table and its own part of that.
 
-    That part is in lower case, for matching findings to rows. `list_name` is the list's own row
-    name. A fragment (an entity's component) goes by its type, so that Fragments[0] is just Health.
-    Any other item goes by its UniqueID, and by its index if it has none or repeats an earlier one.
+    That table in the HTML report shows an entity's values. The item's part is in lower case, for
+    matching findings to rows. `list_name` is the list's own row name. A fragment (an entity's
+    component) goes by its type, so that Fragments[0] is just Health. Any other item goes by its
+    UniqueID, and by its index if it has none or repeats an earlier one.
     """
     taken = set()
     before_type = "" if list_name.lower() == ".fragments" else list_name
     for position, item in enumerate(items):
+        # A fragment names its type in the member `STRUCT_TYPE`.
         type_path = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
         if isinstance(type_path, str) and (type_name := short_type_name(type_path)) not in taken:
             taken.add(type_name)
@@ -235,8 +248,8 @@ def _named_items(items: list[object], list_name: str) -> Iterator[tuple[object, 
 def _id_step(item: object) -> str:
     """Return the part of a path that names a list's item by its id, such as [UniqueID=7].
 
-    `item` is plain data, and the result is "" if it has no id. The page's table names rows this
-    way, so that both peers' items line up in any order.
+    `item` is plain data, and the result is "" if it has no id. The HTML page's table names rows
+    this way, so that both peers' items line up in any order.
     """
     if isinstance(item, dict):
         for name, value in item.items():
@@ -246,12 +259,12 @@ def _id_step(item: object) -> str:
 
 
 def _shown(text: str) -> str:
-    """Return a value's text cut to fit the page's table, with unprintable characters escaped."""
+    """Return a value's text with unprintable characters escaped, cut to fit an HTML table."""
     return visible(cut(text, _LONGEST_TEXT))
 
 
 def _shown_apart(ours: str | None, theirs: str | None) -> list[str | None]:
-    """Return the client's and the server's differing texts, each cut to fit the page's table.
+    """Return the client's and the server's differing texts, each cut to fit the HTML page's table.
 
     Long texts that differ only far in are shown from just before that, or they would look alike.
     None, for an absent value, stays None.
@@ -264,7 +277,7 @@ def _shown_apart(ours: str | None, theirs: str | None) -> list[str | None]:
 
 
 def _within_limit(cells: dict[str, Any]) -> dict[str, Any]:
-    """Return an entity's table of values, cut to `_MOST_ROWS` so that the page stays small.
+    """Return an entity's table of values, cut to `_MOST_ROWS` so that the HTML page stays small.
 
     `cells` has each row's cell by name. Differences that a finding reports are kept first, and then
     the other differences. A last row counts what was dropped.
@@ -288,11 +301,11 @@ def _within_limit(cells: dict[str, Any]) -> dict[str, Any]:
 
 
 def _key_of(found: Finding, depth: int) -> _Key:
-    """Return a finding's path inside its entity or agent, such as ("health", "current").
+    """Return a finding's path inside its entity, such as ("health", "current").
 
-    The page's table matches this key to its rows, to show which differences are reported. `depth`
-    is the length of the entity's own path. The key stops early where the table may name the rest
-    differently, and then covers all below it.
+    The HTML page's table matches this key to its rows, to show which differences are reported.
+    `depth` is the length of the entity's own path. The key stops early where the table may name the
+    rest differently, and then covers all below it.
     """
     key = []
     for step in found.steps[depth:]:
@@ -301,6 +314,7 @@ def _key_of(found: Finding, depth: int) -> _Key:
         if step.kind == "member":
             key.append(step.name.lower())
         elif step.name == STRUCT_TYPE:
+            # An item that is named by its struct type, as an entity's component is.
             key.append(str(step.label).lower())
         elif step.name or found.rule == "changed":
             key.append(step.text.lower())
@@ -312,8 +326,8 @@ def _key_of(found: Finding, depth: int) -> _Key:
 def _may_be_same_step(one: str, other: str) -> bool:
     """Return whether a part of a finding's path may name the same thing as that of a table row's.
 
-    The page ties findings to its rows of values this way. Equality is not enough: a finding may
-    have [name=bow] for an item that the table has as [2], or the other way round.
+    The HTML page ties findings to its rows of values this way. Equality is not enough: a finding
+    may have [name=bow] for an item that the table has as [2], or the other way round.
     """
     are_items = one.startswith("[") and other.startswith("[")
     return one == other or (are_items and ("=" in one) != ("=" in other))

@@ -36,9 +36,11 @@ class DrawnEntities:
     ) -> None:
         """Find the entities in `source`'s snapshots, and put those for the page's map in `layer`.
 
-        It has all with findings, all whose ids are `followed` through the frames, and about
+        The map is the HTML report's drawing of the game world. It has all entities with findings,
+        all whose ids are in `followed`, which earlier frames' maps marked, and about
         `most_unmarked` others. `locator` finds where they stand. `agents` has, by UniqueID, the
-        task that commands an entity and the findings about it there.
+        order (such as move) that an entity is under, and the findings about that order's record of
+        it.
         """
         self._source, self._locator = source, locator
         self._agents, self._followed = agents, followed
@@ -58,7 +60,7 @@ class DrawnEntities:
     def _has_a_position(self) -> bool:
         """Return whether any entity chosen for the page's map has an X and a Y, in any snapshot.
 
-        If --ignore has blanked out all of them, the page says so in place of an empty map.
+        If --ignore has blanked out all of them, the HTML page says so in place of an empty map.
         """
         states = (state for unit in self.layer.units for state in unit.states if state)
         return any(has_x_and_y(coordinates) for _, *coordinates in states)
@@ -67,9 +69,12 @@ class DrawnEntities:
         """Add the entities of one list or map to those that the page draws, with their positions.
 
         `paired` is that container on the client and the server. All entities with findings are
-        added, and a sample of the rest. The paths of their position vectors go to `vectors`.
+        added, and a sample of the rest. The paths of their position vectors go to `vectors`, for
+        the HTML page to name them.
         """
         routes = self._routes_to_positions(paired)
+        # `marks` has the findings by entity. `layer.count` so far counts only the server's
+        # entities.
         marks = self._marks(paired)
         self.layer.count += sum(entity.side == CLIENT for entity in marks)
         unmarked = self._thinned(paired, has_positions=bool(routes))
@@ -80,6 +85,7 @@ class DrawnEntities:
         on_server = [entity.position for entity in entities if entity.side == SERVER]
         positions = {SERVER: self._positions(paired, SERVER, on_server, routes)}
         if self._source.is_compared:
+            # The client's position is read only for entities that have findings.
             partners = (
                 paired.on_each_side(entity)[CLIENT] for entity in entities if entity in marks
             )
@@ -91,11 +97,12 @@ class DrawnEntities:
         )
 
     def _routes_to_positions(self, paired: PairedEntities) -> list[Route]:
-        """Return the paths inside an entity that lead to its position vector, for the page's map.
+        """Return the paths inside an entity to its position vector, for the HTML page's map.
 
         `paired` is one list or map of entities on both sides. The server's are searched, and the
         client's only if that finds nothing. An empty result means that they cannot be drawn.
         """
+        # The container on each side, or None where it is absent.
         client, server = paired.holders[CLIENT], paired.holders[SERVER]
         if server and (routes := self._locator.routes(server, paired.items[SERVER])):
             return routes
@@ -107,9 +114,10 @@ class DrawnEntities:
     def _thinned(self, paired: PairedEntities, has_positions: bool) -> list[EntityAt]:
         """Return a sample of the server's entities in a list or map, to draw without findings.
 
-        It has every `stride`-th, to keep the page small, and those that the reader follows through
-        the frames. Without `has_positions`, it is taken from the first `_MOST_UNPLACED`. If some
-        are left out, the layer keeps the ids of all, so that the page can still say which exist.
+        `paired` is that container. The sample has every `stride`-th, to keep the HTML report small,
+        and those in `_followed`, which earlier frames' maps marked. Without `has_positions` they
+        cannot be drawn, so only the first `_MOST_UNPLACED` are sampled. If some are left out,
+        `layer` keeps the ids of all, so that the report can still say which exist.
         """
         count = len(paired.items[SERVER])
         end = count if has_positions else min(count, _MOST_UNPLACED)
@@ -123,7 +131,7 @@ class DrawnEntities:
     def _positions(
         self, paired: PairedEntities, side: int, wanted: list[int], routes: list[Route]
     ) -> dict[int, Position]:
-        """Return where some entities stand in the world, by their indexes, for the page's map.
+        """Return where some entities stand in the world, by their indexes, for the HTML page's map.
 
         `wanted` has indexes into the list or map `paired` on one `side`, CLIENT or SERVER. `routes`
         are the paths inside an entity at which to look. An entity without a position is left out.
@@ -138,13 +146,13 @@ class DrawnEntities:
         findings: list[int],
         positions: dict[int, dict[int, Position]],
     ) -> Unit:
-        """Return one entity of the list or map `paired` as a `Unit`, a dot on the page's map.
+        """Return one entity of the list or map `paired` as a `Unit`, a dot on the HTML page's map.
 
-        `findings` are indexes into the page's list. With any, the dot has a task and coordinates
-        for each side, and otherwise just the server's. `positions` has where the entities stand, by
-        side and then by index.
+        `findings` are indexes into the page's list. With any, the dot has coordinates and the id of
+        its task (the order that it is under) for each side, and otherwise just the server's.
+        `positions` has where the entities stand, by side and then by index.
         """
-        # Only patterns need the exact step, which takes time to work out.
+        # Only --ignore (the `concealer`) needs the exact path, which takes time to work out.
         path = (*paired.path, paired.step_to(entity) if self._source.concealer else ANY_ITEM)
         tasks = self._agent(paired, entity).tasks
         indexes: dict[int, int | None] = {SERVER: entity.position}
@@ -154,6 +162,7 @@ class DrawnEntities:
             None if index is None else [tasks[side], *self._shown(positions[side].get(index), path)]
             for side, index in indexes.items()
         ]
+        # Its other values are read later, and only if the report has room for them.
         record = Sides(partial(paired.values, entity), paired.type, path)
         id_ = paired.id_of(entity)
         if id_ is None:
@@ -161,11 +170,11 @@ class DrawnEntities:
         return Unit(id_, states, findings, record)
 
     def _shown(self, position: Position | None, entity: Path) -> list[object]:
-        """Return the X, Y and Z that the page shows of an entity, with None for ignored ones.
+        """Return the X, Y and Z that the HTML page shows of an entity, with None for ignored ones.
 
-        `entity` is its path, which the patterns are matched against. All three are None if it has
-        no `position`. If X or Y gets hidden, that is noted so that the page can explain a missing
-        map.
+        `entity` is its path, against which the `concealer` matches the patterns of --ignore. All
+        three are None if it has no `position`. If X or Y gets hidden, that is noted so that the
+        page can explain a missing map.
         """
         if position is None:
             return NO_POSITION
@@ -180,11 +189,13 @@ class DrawnEntities:
     def _marks(self, paired: PairedEntities) -> _Marks:
         """Return the findings of each entity in a list or map, to mark it on the page's map.
 
-        They are indexes into the page's list: the entity's own, any that say only one side has the
-        whole list, and those about its agent (a task's record of it). An entity without any is no
+        `paired` is that container on both sides. The findings are indexes into the HTML report's
+        list: the entity's own, any that say only one side has the whole container, and those about
+        its agent, the record that an order such as move keeps of it. An entity without any is no
         key.
         """
         marks = paired.findings_by_entity()
+        # `holders` has the container on each side, or None where it is absent.
         if not all(paired.holders) and (of_the_list := self._one_sided_findings(paired.path)):
             side = SERVER if paired.holders[SERVER] else CLIENT
             for position in range(len(paired.items[side])):
@@ -196,8 +207,8 @@ class DrawnEntities:
     def _one_sided_findings(self, path: Path) -> list[int]:
         """Return the indexes of the findings that say one peer lacks this path, or what holds it.
 
-        A whole list of entities that is missing has just one finding, but the page's map must mark
-        each entity in it.
+        A whole list of entities that is missing has just one finding, but the HTML page's map must
+        mark each entity in it.
         """
         return [
             index
@@ -208,10 +219,11 @@ class DrawnEntities:
         ]
 
     def _share_with_agents(self, paired: PairedEntities, marks: _Marks) -> None:
-        """Share findings between entities and their agents (the tasks' records of them).
+        """Share findings between entities and their agents, the records that orders keep of them.
 
-        The page then marks both on its maps. `marks` has the indexes of the findings of each entity
-        in `paired`, and gains its agent's. The entity's own go to `findings_by_agent`.
+        The HTML report then marks both on its maps. `paired` is one list or map of entities on both
+        sides. `marks` has the indexes of each entity's findings, and gains its agent's. The
+        entity's own go to `findings_by_agent`, by UniqueID.
         """
         for entity, findings in marks.items():
             self.findings_by_agent.setdefault(paired.unique_id(entity), []).extend(findings)
@@ -221,10 +233,11 @@ class DrawnEntities:
                 marks[entity] = sorted({*marks.get(entity, ()), *agents_findings})
 
     def _agent(self, paired: PairedEntities, entity: EntityAt) -> Agent:
-        """Return the task that commands an entity of `paired`, and the findings about it there.
+        """Return the order (such as move) that an entity is under, and the findings about it there.
 
-        The page shows those with the entity. They are looked up by its UniqueID, and the result is
-        NO_AGENT if no task lists it.
+        `entity` is an index into `paired`, a list or map of entities. The HTML report shows both
+        things with the entity. They are looked up by its UniqueID, and the result is NO_AGENT if no
+        order lists it.
         """
         if not self._agents:  # so that no UniqueID need be read
             return NO_AGENT

@@ -41,7 +41,7 @@ class _KeyedSearch(EntitySearch):
         self._locator = locator
 
     def held_by_key(self, place: Place) -> Entities | None:
-        """Return the map or object at `place` as entities for the page to draw, or else None.
+        """Return the map or object at `place` as entities for the HTML page to draw, or else None.
 
         An id or a list of fragments (components) shows an entity, and a position suggests one. So
         {"17": {"UniqueID": 4}} holds entities, and {"17": {"Location": ...}} may. {"Start":
@@ -53,8 +53,10 @@ class _KeyedSearch(EntitySearch):
         if has_plain_names and not self._are_plainly_entities(records):
             return None
         some = self.sample_of(records)
+        # These are the components of one entity, and no entities themselves.
         if self.are_fragments(some):
             return None
+        # A route is a path inside a value. Those that lead into a nested entity do not count.
         fragment_lists = _own_routes(routes_in(some, type_, self.schema, self.holds_fragments))
         if fragment_lists or _own_routes(routes_in(some, type_, self.schema, self.is_id)):
             return Entities(place, fragment_lists)
@@ -66,7 +68,8 @@ class _KeyedSearch(EntitySearch):
         """Return whether an object has several values, and the first few are all plainly entities.
 
         `records` are those values. It is asked when the keys are names such as Hero and Boss, which
-        could be any struct's members, so that each value must have an id or fragments of its own.
+        could be any struct's members, so that each value must have an id or a list of components of
+        its own. The HTML report would otherwise draw such members as entities.
         """
         firsts = islice(records, _MOST_CHECKED)
         return len(records) > 1 and all(map(self._is_plainly_an_entity, firsts))
@@ -74,7 +77,7 @@ class _KeyedSearch(EntitySearch):
     def _is_plainly_an_entity(self, record: Value) -> bool:
         """Return whether a value is a struct with a UniqueID or a list of fragments directly in it.
 
-        Fragments are an entity's components. This strict test keeps the page from drawing an
+        Fragments are an entity's components. This strict test keeps the HTML page from drawing an
         ordinary struct's members as entities.
         """
         return isinstance(record, Struct) and any(

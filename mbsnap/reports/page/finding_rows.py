@@ -44,8 +44,9 @@ def listing(findings: list[Finding], result: Result) -> ListedFindings:
 def _row(found: Finding, result: Result) -> list[str]:
     """Return a finding's row for the HTML page: severity, rule, file, path, message, entity, task.
 
-    The last two are the ids in its path, for the page's search. The file is left empty if it is the
-    result's only one, since the page's headline names that.
+    The last two are the ids in its path of an entity and of a task (an order to units), for the
+    page's search. The file is left empty if it is the result's only one, since the page's headline
+    names that.
     """
     file = "" if [found.file] == result.files else found.file
     if "line" in found.details:
@@ -58,8 +59,9 @@ def _row(found: Finding, result: Result) -> list[str]:
 def _entity_and_task(path: paths.Path) -> tuple[str, str]:
     """Return the outermost entity's id and task's id in a path, each "" if it has none.
 
-    Tasks[MyTaskID=3].Agents[UniqueID=42] gives 42 and 3. A number that is a key, as in
-    Entities["17"], is taken for an entity's id too. The page's search needs these without a map.
+    A task is an order given to some units. Tasks[MyTaskID=3].Agents[UniqueID=42] gives 42 and 3. A
+    number that is a key, as in Entities["17"], is taken for an entity's id too. The HTML report's
+    search finds a finding's row by these ids.
     """
     entity = task = holder = ""
     for _, kind, name, label in path:
@@ -77,8 +79,8 @@ def _entity_and_task(path: paths.Path) -> tuple[str, str]:
 def with_steps(found: Finding) -> Finding:
     """Return the finding with `steps`, its path in parsed form, by parsing the text if it has none.
 
-    The page needs them to tell which entity it is about. A project's own check gives only text,
-    which may be no path at all. Such a finding stays as it is.
+    The HTML page needs them to tell which entity it is about. A project's own check gives only
+    text, which may be no path at all. Such a finding stays as it is.
     """
     if found.steps:
         return found
@@ -91,7 +93,7 @@ def with_steps(found: Finding) -> Finding:
 def _parsed_step(text: str) -> paths.Step:
     """Parse one part of a printed path, such as .Health, ["Archer"] or [UniqueID=7], into a `Step`.
 
-    The page needs its name and id to tie a finding whose path is only text to an entity.
+    The HTML page needs its name and id to tie a finding whose path is only text to an entity.
     """
     if paths.is_member_step(text):
         name = paths.member_name(text)

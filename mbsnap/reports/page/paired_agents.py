@@ -29,10 +29,11 @@ _Tasks = tuple[int | None, int | None]  # one task's position on each side; None
 
 
 def paired_agents(client: Battle, server: Battle, comparer: Comparer) -> list[Partners]:
-    """Return which of the client's agents (the units in its tasks) is which of the server's.
+    """Return which of the client's agents (the units under orders) is which of the server's.
 
-    `comparer` decides, so that the page's map agrees with the diff. Each pair is (client's,
-    server's), with None for a side that lacks the agent. Those of the client alone come last.
+    Each `Battle` reads one snapshot's orders and agents. The diff's `comparer` decides, so that the
+    HTML page's map agrees with the diff. Each pair is (client's, server's), with None for a side
+    that lacks the agent. Those of the client alone come last.
     """
     return _AgentPairer(client, server, comparer).partners()
 
@@ -43,23 +44,26 @@ class _AgentPairer:
     def __init__(self, client: Battle, server: Battle, comparer: Comparer) -> None:
         """Prepare to pair the agents in a client's tasks with those in the server's, for the page.
 
-        Each `Battle` reads one snapshot's tasks and agents. `comparer` is that of the two
-        snapshots, and decides which record is which.
+        A task is an order, such as move, given to some agents (units), and each `Battle` reads
+        those of one snapshot. `comparer` is the diff's, and decides which record is which, so that
+        the HTML report's map agrees with the findings.
         """
         self._battles, self._pairer = (client, server), comparer.pairer
         self._agent_lists = [battle.tasks.member(_AGENTS.name) for battle in self._battles]
         self._agents: tuple[dict[int, AgentAt], ...] = {}, {}  # each side's, by number
         self._partners: dict[int, int] = {}  # the client's number, by the server's
+        # Agents without a partner in their own task, which may have moved to another.
         self._lone = LoneRecords(comparer.schema)
         self._lone_numbers: dict[int, int] = {}  # by the `id()` of each record in `_lone`
 
     def partners(self) -> list[Partners]:
-        """Return each agent (a unit in a task) as a pair of the client's and the server's, or None.
+        """Return each agent (a unit under an order) as a pair of the client's and the server's.
 
-        The page draws a pair as one dot. An agent that has moved to another task is still paired.
-        They are in the server's order, and those that only the client has come last.
+        A side that lacks it has None. The HTML report's map draws a pair as one dot. They are in
+        the server's order, and those that only the client has come last.
         """
         self._pair_tasks()
+        # An agent that is under one order on the client and another on the server is still paired.
         for ours, theirs in self._lone.moves():
             self._partners[self._lone_numbers[id(theirs)]] = self._lone_numbers[id(ours)]
         unpaired, servers = self._agents
@@ -72,13 +76,15 @@ class _AgentPairer:
     def _pair_tasks(self) -> None:
         """Pair the client's tasks with the server's as a diff does, and then the agents in each.
 
-        A task that one side lacks is gone through too, since its agents may be in another there.
-        The pairs are stored for `partners` to return.
+        A task is an order, such as move, given to some agents (units). One that a side lacks is
+        gone through too, since its agents may be in another task there. The pairs are stored for
+        `partners` to return.
         """
         client, server = self._battles
         if client.is_one_task and server.is_one_task:  # each file is one task, whatever its id
             self._pair_agents((0, 0), server.path, owner=None)
             return
+        # The path of the list of tasks, which is the client's if the server has no such list.
         root = server.path if server.place else client.path
         paired = self._pairer.pair(_task_list(client), _task_list(server), server.task_type, root)
         client_steps, server_steps = paired.steps
@@ -96,26 +102,27 @@ class _AgentPairer:
     def _pair_agents(self, tasks: _Tasks, path: Path, owner: Label) -> None:
         """Pair one task's agents on the client with those on the server, and store the pairs.
 
-        Those without a partner are set aside, as they may have moved to another task. `tasks` has
-        the task's index on each side, or None. It is at `path`, and `owner` is its id, or None if
-        its agents cannot have moved.
+        A task is an order given to some agents (units), and the HTML report draws each pair as one
+        dot. `tasks` has the task's index on each side, or None. It is at `path`, and `owner` is its
+        id, or None if its agents cannot have moved to another task.
         """
         lists = [self._agent_list(side, task) for side, task in enumerate(tasks)]
         if not any(lists):
             return
         type_, list_path = self._battles[SERVER].agent_type, (*path, _AGENTS)
         paired = self._pairer.pair(lists[CLIENT], lists[SERVER], type_, list_path)
+        # Each side numbers its agents through all its tasks, and this task's begin here.
         first_numbers = [
             0 if task is None else battle.starts[task]
             for battle, task in zip(self._battles, tasks, strict=True)
         ]
 
         def keep(side: int, position: int, step: Step) -> AgentAt:
-            """Record an agent of this task among all of one side's, and return its number and path.
+            """Store one agent (a unit under an order) for pairing, and return its number and path.
 
-            `side` indexes the client or the server, and `position` is the agent's index in the
-            task's list. `step` ends its path, as [UniqueID=7] does, by which findings are later
-            matched to it.
+            `side` indexes the client or the server, and `position` is the agent's index in its
+            order's list. Its number counts through the agents of all orders. `step` ends its path,
+            as [UniqueID=7] does, by which findings are later matched to it.
             """
             agent = AgentAt(first_numbers[side] + position, (*list_path, step))
             self._agents[side][agent.number] = agent
@@ -124,6 +131,8 @@ class _AgentPairer:
         for ours, theirs in paired.pairing.pairs:
             step = paired.steps[SERVER][theirs]
             self._partners[keep(SERVER, theirs, step).number] = keep(CLIENT, ours, step).number
+        # Agents without a partner are set aside in `_lone`, to be looked for in other tasks. That
+        # works only if they are named by their own ids.
         may_have_moved = owner is not None and paired.steps[SERVER].name == type_.identity
         for side, positions in enumerate(paired.pairing.lone):
             for position in positions:
@@ -136,8 +145,9 @@ class _AgentPairer:
     def _agent_list(self, side: int, task: int | None) -> Column:
         """Return one task's list of agents, not yet decoded, to pair with the other side's.
 
-        `side` indexes the client or the server, and `task` is the task's index there. None, for a
-        task that this side lacks, gives an empty list.
+        A task is an order given to some agents (units). `side` indexes the client or the server,
+        and `task` is the task's index there. None, for a task that this side lacks, gives an empty
+        list.
         """
         if task is None or not self._battles[side].agent_counts[task]:
             return _NO_ITEMS
@@ -147,8 +157,9 @@ class _AgentPairer:
 def _task_list(battle: Battle) -> Column:
     """Return a snapshot's task records, not yet decoded, to pair with the other peer's.
 
-    `battle` says where they are, if anywhere. A file that is one task alone (`is_one_task`) is
-    compared as a list of one.
+    A task is an order, such as move, given to some units. `battle` says where the snapshot has them
+    (`place`), if anywhere. A file that is one task alone (`is_one_task`) is compared as a list of
+    one.
     """
     if not (battle.place and battle.tasks.count):
         return _NO_ITEMS

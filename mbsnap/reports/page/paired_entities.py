@@ -38,11 +38,11 @@ class PairedEntities(ABC):
     """The entities at one path, on each side. A subclass is for a list, or for a map or object."""
 
     def __init__(self, holders: Sequence[Place | None], source: SceneSource) -> None:
-        """Take one list or map of entities as each snapshot has it, to match them up for the page.
+        """Take one list or map of entities as each snapshot has it, to match them up.
 
-        `holders` has that container on the client and then the server, with None where it is
-        absent, or just one for a lone snapshot. Of the findings in `source`, those inside it are
-        kept.
+        The HTML report draws each pair as one dot. `holders` has that container on the client and
+        then the server, with None where it is absent, or just one for a lone snapshot. Of the
+        findings in `source`, those inside it are kept.
         """
         self.holders, self._source = holders, source
         place = holders[SERVER] or holders[CLIENT]
@@ -58,31 +58,34 @@ class PairedEntities(ABC):
     @property
     @abstractmethod
     def items(self) -> list[Column]:
-        """Return the entities in this list or map, not yet decoded, for each snapshot on the page.
+        """Return the entities in this list or map, not yet decoded, for each snapshot.
 
-        The client's come before the server's. A side that lacks the container has none.
+        The HTML report draws them. The client's come before the server's. A side that lacks the
+        container has none.
         """
 
     @abstractmethod
     def id_of(self, entity: EntityAt) -> str | None:
-        """Return the id or key by which findings name an entity, which labels it on the page's map.
+        """Return the id or key by which findings name an entity, which labels it on the HTML page.
 
-        It is None if they go by its index in the list.
+        `entity` is its side and its index there. The result is None if findings name it only by
+        that index.
         """
 
     @abstractmethod
     def servers_ids(self) -> list[str | None]:
-        """Return the id of each of the server's entities, or None, far quicker than `id_of` would.
+        """Return the id of each of the server's entities as text, or None where it has none.
 
-        A page that draws only a sample keeps them all, so that it can still say which entities
-        exist.
+        An HTML report that draws only some entities keeps all their ids, so that it can still say
+        which exist. This is far quicker than asking `id_of` for each.
         """
 
     @abstractmethod
     def step_to(self, entity: EntityAt) -> Step:
         """Return the last part of an entity's path, such as [UniqueID=7], as a diff spells it.
 
-        The page matches --ignore patterns against that path, to know which values to blank out.
+        The HTML page matches --ignore patterns against that path, to know which values to blank
+        out.
         """
 
     @abstractmethod
@@ -90,7 +93,7 @@ class PairedEntities(ABC):
         """Return the index of the entity that `step` names on one side, or None if there is none.
 
         `step` is a part of a finding's path, such as [UniqueID=7], and `side` is CLIENT or SERVER.
-        This is how a finding comes to mark its entity on the page's map.
+        This is how a finding comes to mark its entity on the HTML page's map.
         """
 
     @property
@@ -98,13 +101,15 @@ class PairedEntities(ABC):
     def _pairing(self) -> Pairing:
         """Return which of the client's entities is which of the server's, as pairs of indexes.
 
-        It must be the diff's own pairing, so that the page's map cannot disagree with the findings.
+        It must be the diff's own pairing, so that the HTML page's map cannot disagree with the
+        findings.
         """
 
     def path_of(self, entity: EntityAt) -> str:
         """Return the page's label for an entity without an id, such as "Entities[3] of the client".
 
-        The index is the server's, unless only the client has the entity.
+        The HTML report needs some name for its dot. The index is the server's, unless only the
+        client has the entity.
         """
         path = f"{printed(self.path)}[{entity.position}]"
         return f"{path} of the client" if entity.side == CLIENT else path
@@ -112,7 +117,8 @@ class PairedEntities(ABC):
     def unique_id(self, entity: EntityAt) -> str:
         """Return an entity's UniqueID as text, or "" if it has none.
 
-        Tasks list their entities by this id, so the page uses it to find an entity's task.
+        The game's orders, such as move, list their entities by this id. The HTML report uses it to
+        show which order an entity is under.
         """
         return _id_text(self._unique_ids[entity.side].ids[entity.position]) or ""
 
@@ -120,8 +126,8 @@ class PairedEntities(ABC):
     def _unique_ids(self) -> list[Steps]:
         """Return the UniqueID of every entity in this list or map, for each snapshot.
 
-        Each `Steps` has them as `ids`, by index, wherever inside an entity they are kept. The page
-        uses them to find an entity's task.
+        Each `Steps` has them as `ids`, by index, wherever inside an entity they are kept. The HTML
+        page uses them to find the order, such as move, that an entity is under.
         """
         return self._steps_by(ENTITY_ID)
 
@@ -129,7 +135,7 @@ class PairedEntities(ABC):
         """Return each snapshot's names for the entities in paths, taking `member` for their id.
 
         For "UniqueID", each `Steps` gives names such as [UniqueID=7], and has the bare `ids`. The
-        page matches findings and tasks to entities by these.
+        HTML page finds by these the entity that a finding or an order is about.
         """
         schema = self._source.schema
         return [steps_by_name(member, items, self.type, schema) for items in self.items]
@@ -137,12 +143,12 @@ class PairedEntities(ABC):
     def findings_by_entity(self) -> dict[EntityAt, list[int]]:
         """Return the findings about each entity in this list or map, to mark it on the page's map.
 
-        They are indexes into the page's list of findings. An entity without any is no key.
+        They are indexes into the HTML page's list of findings. An entity without any is no key.
         """
         depth = len(self.path)
         by_entity = defaultdict(list)
         for index, found in self._findings.items():
-            # Only a finding that the server lacks the whole entity has the client's step to it.
+            # Paths name entities as the server does, except one that only the client has.
             is_clients_alone = found.rule == "only-on-client" and len(found.steps) == depth + 1
             side = CLIENT if is_clients_alone else SERVER
             position = self._position_of(side, found.steps[depth])
@@ -153,6 +159,7 @@ class PairedEntities(ABC):
     def values(self, entity: EntityAt) -> list[Value | None]:
         """Decode one entity in each snapshot for the page's table, with None where a side lacks it.
 
+        `entity` is its side and index, and the HTML report shows both sides' values in that table.
         If the client and the server have the same bytes, it is read once and returned twice.
         """
         positions = self.on_each_side(entity)
@@ -167,7 +174,8 @@ class PairedEntities(ABC):
     def unlike_the_servers(self) -> Column:
         """Return the client's entities that the server lacks, or has with other bytes.
 
-        If the server's entities have no position vector, only these are worth searching for one.
+        If the server's entities have no position vector, only these are worth searching for one, to
+        draw them on the HTML report's map.
         """
         client, server = self.items
         pairing = self._pairing
@@ -177,8 +185,8 @@ class PairedEntities(ABC):
     def on_each_side(self, entity: EntityAt) -> list[int | None]:
         """Return an entity's index on the client and on the server, or None where it is absent.
 
-        `entity` locates it on one side, and the page needs both to show them side by side. For a
-        lone snapshot, the list has just one index.
+        `entity` locates it on one side, and the HTML page needs both to show them side by side. For
+        a lone snapshot, the list has just one index.
         """
         if not self._source.is_compared:
             return [entity.position]
@@ -190,7 +198,8 @@ class PairedEntities(ABC):
     def _partners(self) -> dict[int, int]:
         """Return the client's index of each entity that both peers have, by the server's index.
 
-        The page goes through the server's entities, and looks up here what to show beside each.
+        The HTML page goes through the server's entities, and looks up here what to show beside
+        each.
         """
         return {server: client for client, server in self._pairing.pairs}
 
@@ -200,9 +209,10 @@ class _PairedList(PairedEntities):
 
     @cached_property
     def items(self) -> list[Column]:
-        """Return the entities in this list, not yet decoded, for each snapshot that the page shows.
+        """Return the entities in this list, not yet decoded, for each snapshot.
 
-        `holders` has the list in each snapshot, or None, which gives no entities.
+        The HTML report draws them. `holders` has the list in each snapshot, or None, which gives no
+        entities.
         """
         return [holder.value.columns[0] if holder else _NO_ITEMS for holder in self.holders]
 
@@ -210,8 +220,8 @@ class _PairedList(PairedEntities):
     def _comparers_steps(self) -> Sequence[Steps]:
         """Return how a diff names each entity in paths, such as [UniqueID=7], for each snapshot.
 
-        That follows the user's --key. The page needs these names to match findings and --ignore
-        patterns to entities.
+        That follows the user's --key. The HTML page needs these names to match findings and
+        --ignore patterns to entities.
         """
         if self._source.is_compared:
             return self._paired.steps
@@ -222,9 +232,9 @@ class _PairedList(PairedEntities):
     def _steps(self) -> Sequence[Steps]:
         """Return how the findings name each entity in paths, as [UniqueID=7], for each snapshot.
 
-        The page labels entities and finds their findings by these names. They are the diff's if
-        that made the findings. A project's own check may use any id, so the findings' paths have
-        the last word.
+        The HTML report labels entities and finds their findings by these names. They are the diff's
+        if two snapshots were compared, and otherwise go by the schema. But a check that the user
+        has written may name entities by any member, so the findings' paths have the last word.
         """
         if self._source.is_compared:
             steps = self._comparers_steps
@@ -236,17 +246,18 @@ class _PairedList(PairedEntities):
 
     @cached_property
     def _unique_ids(self) -> list[Steps]:
-        """Return every entity's UniqueID for each snapshot, by which the page finds its task.
+        """Return the UniqueID of every entity in this list, for each snapshot.
 
-        Each `Steps` has them as `ids`. Findings usually name entities by that id, and then the ids
-        that were read for those are used again.
+        Each `Steps` has them as `ids`. The HTML report uses them to find the order, such as move,
+        that an entity is under. Findings usually name entities by that id, and then `_steps` has
+        already read them.
         """
         if self._steps[SERVER].name == ENTITY_ID:
             return list(self._steps)
         return self._steps_by(ENTITY_ID)
 
     def id_of(self, entity: EntityAt) -> str | None:
-        """Return the id by which findings name an entity, which labels it on the page's map.
+        """Return the id by which findings name an entity, which labels it on the HTML page's map.
 
         It is "7" if its path ends in [UniqueID=7], and None if in a bare index such as [7].
         """
@@ -255,15 +266,16 @@ class _PairedList(PairedEntities):
     def servers_ids(self) -> list[str | None]:
         """Return the id of each of the server's entities as text, or None where it has none.
 
-        A page that draws only a sample keeps them all, so that it can still say which entities
-        exist.
+        An HTML report that draws only some entities keeps all their ids, so that it can still say
+        which exist.
         """
         return list(map(_id_text, self._steps[SERVER].ids))
 
     def step_to(self, entity: EntityAt) -> Step:
         """Return the last part of an entity's path as a diff spells it: [UniqueID=7] or [3].
 
-        The page matches --ignore patterns against that path, to know which values to blank out.
+        The HTML page matches --ignore patterns against that path, to know which values to blank
+        out.
         """
         return self._comparers_steps[entity.side][entity.position]
 
@@ -271,7 +283,7 @@ class _PairedList(PairedEntities):
         """Return the index in one side's list of the entity that `step` names, or else None.
 
         `step` is a part of a finding's path, such as [3] or [UniqueID=7], and `side` is CLIENT or
-        SERVER. This is how a finding comes to mark its entity on the page's map.
+        SERVER. This is how a finding comes to mark its entity on the HTML page's map.
         """
         if step.name:
             return self._positions_by_step[side].get(step.text.lower())
@@ -293,9 +305,10 @@ class _PairedList(PairedEntities):
     def _paired(self) -> Paired:
         """Return how a diff pairs the client's list of entities with the server's, and names each.
 
-        It goes by id, or else by content. The page asks the diff's own pairer, so that its map
+        It goes by id, or else by content. The HTML page asks the diff's own pairer, so that its map
         cannot disagree with the findings.
         """
+        # A C array has a fixed length, and its items are paired by index.
         wire_types = [holder.value.codec.type.name for holder in self.holders if holder]
         is_fixed = FIXED_ARRAY in (self._holder_type.name, *wire_types)
         client, server = self.items
@@ -306,7 +319,7 @@ class _PairedList(PairedEntities):
     def _pairing(self) -> Pairing:
         """Return which items of the client's and the server's list a diff takes for one entity.
 
-        They are pairs of indexes, and the page draws each pair as one entity.
+        They are pairs of indexes, and the HTML page draws each pair as one entity.
         """
         return self._paired.pairing
 
@@ -326,7 +339,7 @@ class _PairedMap(PairedEntities):
 
     @cached_property
     def items(self) -> list[Column]:
-        """Return the entities for the page to draw, which are the map's values, for each snapshot.
+        """Return the entities for the HTML page to draw, the map's values, for each snapshot.
 
         They are not yet decoded. A snapshot that lacks the map has none.
         """
@@ -336,42 +349,44 @@ class _PairedMap(PairedEntities):
     def _steps(self) -> list[list[Step]]:
         """Return the last part of each entity's path, its key as in ["17"], for each snapshot.
 
-        The page labels entities by these, and matches findings and --ignore patterns to them.
+        The HTML page labels entities by these, and matches findings and --ignore patterns to them.
         """
         key_type, schema = self._holder_type.key_type, self._source.schema
         return [[key_step(key, key_type, schema) for key in map_.keys] for map_ in self._maps]
 
     def id_of(self, entity: EntityAt) -> str:
-        """Return an entity's key in its map or JSON object as text, which labels it on the page."""
+        """Return an entity's key in its map or JSON object as text, its label on the HTML page."""
         return self.step_to(entity).name
 
     def servers_ids(self) -> list[str | None]:
         """Return the keys of the server's map as text, which serve as its entities' ids.
 
-        A page that draws only a sample keeps them all, so that it can still say which entities
-        exist.
+        An HTML report that draws only some entities keeps all their ids, so that it can still say
+        which exist.
         """
         return [step.name for step in self._steps[SERVER]]
 
     def step_to(self, entity: EntityAt) -> Step:
         """Return the last part of an entity's path, which is its key in the map, such as ["17"].
 
-        The page matches --ignore patterns against that path, to know which values to blank out.
+        The HTML page matches --ignore patterns against that path, to know which values to blank
+        out.
         """
         return self._steps[entity.side][entity.position]
 
     def unique_id(self, entity: EntityAt) -> str:
         """Return an entity's UniqueID, or else its key, which stands in for a missing one.
 
-        Tasks list their entities by this id, so the page uses it to find an entity's task.
+        The game's orders, such as move, list their entities by this id. The HTML report uses it to
+        show which order an entity is under.
         """
         return super().unique_id(entity) or self.id_of(entity)
 
     def _position_of(self, side: int, step: Step) -> int | None:
-        """Return the index of the entity whose key ["17"] or .Hero names on one side, or else None.
+        """Return the index in one side's map of the entity that `step` names, or else None.
 
-        `step` is that part of a finding's path, and `side` is CLIENT or SERVER. This is how a
-        finding comes to mark its entity on the page's map.
+        `step` is a key in a finding's path, such as ["17"] or .Hero, and `side` is CLIENT or
+        SERVER. This is how a finding comes to mark its entity in the HTML report's drawing.
         """
         return None if step.kind == "item" else self._positions_by_key[side].get(step.name.lower())
 
@@ -390,9 +405,9 @@ class _PairedMap(PairedEntities):
     def _pairing(self) -> Pairing:
         """Return which of the client's keyed entities is which of the server's, as index pairs.
 
-        It pairs as a diff does, so that the page agrees with the findings. Two JSON objects go by
-        their members' names, unless those are handles (a peer's local references to entities). All
-        else pairs as maps do.
+        It pairs as a diff does, so that the HTML page agrees with the findings. Two JSON objects go
+        by their members' names, unless those are handles (a peer's local references to entities).
+        All else pairs as maps do.
         """
         comparer = self._source.comparer
         client, server = (holder.value if holder else None for holder in self.holders)
@@ -409,8 +424,8 @@ class _PairedMap(PairedEntities):
 def paired_entities(source: SceneSource, locator: Locator) -> Iterator[PairedEntities]:
     """Yield each list, map or object of entities in a page's snapshots, matched across the sides.
 
-    `source` has a client's snapshot and the server's, or just one, and the page's map draws what
-    this yields. `locator` finds position vectors, which help to recognize entities.
+    `source` has a client's snapshot and the server's, or just one, and the HTML page's map draws
+    what this yields. `locator` finds position vectors, which help to recognize entities.
     """
     sides = [
         {
@@ -424,7 +439,8 @@ def paired_entities(source: SceneSource, locator: Locator) -> Iterator[PairedEnt
         if all(isinstance(holder.value, List) for holder in holders if holder):
             yield _PairedList(holders, source)
             continue
-        # A JSON object can be too plain to be found, where the other side's map is not.
+        # The search may miss a plain JSON object on one side, so look where the other side has its
+        # map.
         holders = [
             holder or _member_at(snapshot.root, place.path)
             for holder, snapshot in zip(holders, source.snapshots, strict=True)
@@ -449,14 +465,14 @@ def _member_at(place: Place, path: Path) -> Place | None:
 def _in_any_spelling(path: Path) -> tuple[str, ...]:
     """Return a path as a key that is the same in any letter case, and for .Hero as for ["Hero"].
 
-    Two files may spell one path differently, and the page must still match their entities and
+    Two files may spell one path differently, and the HTML page must still match their entities and
     findings.
     """
     return tuple([(step.text if step.kind == "item" else step.name).lower() for step in path])
 
 
 def _id_text(label: Label) -> str | None:
-    """Return an entity's id as text for the page, or None if it has none.
+    """Return an entity's id as text for the HTML page, or None if it has none.
 
     `label` is the id as a path holds it. `NO_ID`, the -1 of an entity that was given none, is no
     id.

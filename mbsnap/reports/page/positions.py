@@ -51,7 +51,7 @@ class Locator:
             self._ending = paths.Pattern(f"**{ending}")
 
     def routes(self, holder: Place, entities: Column) -> list[Route]:
-        """Return the paths inside an entity that lead to its position, for the page's map.
+        """Return the paths inside an entity that lead to its position, for the HTML page's map.
 
         A sample of the `entities` is searched, and `holder` is the list, map or object that they
         are in. With --position, the result is all paths that end as it does. Otherwise it is the
@@ -101,7 +101,7 @@ class Locator:
     def positions(
         self, holder: Place, entities: Column, indexes: Sequence[int], routes: list[Route]
     ) -> dict[int, Position]:
-        """Return where the `entities` at these indexes stand, by index, for the page's map.
+        """Return where the `entities` at these indexes stand, by index, for the HTML page's map.
 
         `holder` is their list or map. `routes` are paths inside an entity to its position, tried in
         turn. If some entities have none of them, as a rare kind may not, those are searched too,
@@ -132,7 +132,9 @@ def path_along(entity: paths.Path, route: Route) -> paths.Path:
 
 
 def has_x_and_y(coordinates: Sequence[object]) -> bool:
-    """Return whether a position's X and Y are not None, which is all that the page's map needs."""
+    """Return whether a position's X and Y are known, which is all that the HTML page's
+    map needs.
+    """
     return None not in coordinates[:2]
 
 
@@ -153,7 +155,7 @@ def _coordinates(vector: Value) -> list[object]:
 
 
 def coordinate(value: Value | None) -> object:
-    """Return a vector's X, Y or Z as the page's map takes it, or None if it is absent or no number.
+    """Return a vector's X, Y or Z for the HTML page's map, or None if it is absent or no number.
 
     It is a float, or a name such as "NaN" if it is not finite, since JSON has no such numbers.
     """

@@ -17,9 +17,10 @@ _COMMANDS_WITH_MAPS = "diff", "inspect", "reconnect", "validate"  # besides time
 def report_data(result: Result, settings: Settings) -> dict[str, Any]:
     """Return all that the HTML page shows below its header, as plain data for its script.
 
-    A timeline and a triage have forms of their own. Any other result has its findings, a scene (a
-    map of the entities) for each client and, if it is of several files, whether each passed. The
-    settings say how to pair and draw the snapshots.
+    A timeline (one match, frame by frame) and a triage (many matches' desyncs, by cause) have forms
+    of their own. Any other result has its findings, a scene (a map of the entities) for each client
+    and, if it is of several files, whether each passed. The settings say how to pair and draw the
+    snapshots.
     """
     if isinstance(result, TimelineResult):
         return timeline_data(result, settings)

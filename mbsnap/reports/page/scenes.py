@@ -42,13 +42,16 @@ class Scenes:
     def __init__(self, result: Result, settings: Settings, count: int) -> None:
         """Prepare to make the `count` maps of a result's HTML page, which share a size budget.
 
-        The settings say where an entity keeps its position, how to pair entities, and what to hide.
+        A map draws the entities of one frame where they stand. The settings say where an entity
+        keeps its position, how to pair entities, and what to hide.
         """
         self._position = settings.position
         self._comparison = settings.comparison
         self._concealer = Concealer(settings.comparison.ignore)
+        # `reconnect` compares snapshots from before and after a player rejoins, not two peers'.
         self._is_reconnect = result.command == "reconnect"
-        # With findings hidden, an entity that the page does not show may yet be on the client.
+        # If the user's settings hide findings, the client may have an entity that no finding
+        # names, so the page must not claim that it has none.
         compares = isinstance(result, DiffResult | TriageResult)
         self._hides_findings = bool(result.baselined or (compares and self._comparison.ignore))
 
@@ -60,8 +63,8 @@ class Scenes:
         """Return the data for the page's next map of a client's entities, or for why there is none.
 
         `read` opens its snapshots, and is None for a frame that has only checksums. `findings` are
-        those that the page lists beside it, in that order. The first map is whole, and later ones
-        are thinned out to fit the page's size budget.
+        those that the HTML page lists beside it, in that order. The first map is whole, and later
+        ones are thinned out to fit the page's size budget.
         """
         if read is None:
             return no_scene("only checksums were kept of this frame")
@@ -78,10 +81,10 @@ class Scenes:
         return scene | {"client": visible(client)}
 
     def _room_for_dots(self, client: str, findings: Sequence[Finding]) -> float:
-        """Return how many entities and agents without findings the page's next map has room for.
+        """Return how many entities without findings the HTML page's next map has room for.
 
-        The map gets a share of the bytes that are left. Those with findings are always drawn, so
-        this client's `findings` are paid for first.
+        The map gets a share of the bytes that are left. Entities with findings are always drawn, so
+        a dot on each side is first deducted for each of this client's `findings`.
         """
         share = max(self._bytes_left // self._scenes_left, _LEAST_SHARE)
         marks = sum(found.file.startswith(client) for found in findings)
@@ -90,7 +93,7 @@ class Scenes:
     def _read_and_draw(
         self, read: Opener, findings: Sequence[Finding], most_unmarked: float
     ) -> dict[str, Any]:
-        """Open snapshots with `read`, and return the data for the page's map of them.
+        """Open snapshots with `read`, and return the data for the HTML page's map of them.
 
         It marks the entities that the `findings` are about, and draws about `most_unmarked` others.
         If a snapshot is damaged, the data only says so, and the rest of the page is still made.
@@ -103,23 +106,26 @@ class Scenes:
         return scene
 
     def _source(self, snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> SceneSource:
-        """Bundle all that one map of the page is made from, for the code that draws its parts.
+        """Bundle all that one map of the HTML page is made from, for the code that draws its parts.
 
         `snapshots` is a client's and the server's, or just one. They get a comparer, which says
         which entity is which, and the findings get parsed paths, by which they mark entities.
         """
         comparison = self._comparison
-        if len(snapshots) == 1:  # only the keys have a say, in the steps that patterns match
+        # With nothing to compare, only --key matters, as it sets how paths name the entities.
+        if len(snapshots) == 1:
             comparison = Comparison(keys=comparison.keys)
         comparer = Comparer(snapshots[CLIENT], snapshots[SERVER], comparison)
         return SceneSource(snapshots, list(map(with_steps, findings)), comparer, self._concealer)
 
     def _draw(self, source: SceneSource, most_unmarked: float) -> dict[str, Any]:
-        """Return the data for one map of the page: entities, tasks' agents, and their values.
+        """Return the data for one of the HTML page's maps of the game world, with its values.
 
-        `source` has the snapshots and their findings. All entities and agents with findings are
-        drawn, and about `most_unmarked` others, to keep the page small.
+        It has two layers: entities where they stand, and agents (units under a task, an order such
+        as move) at their goals. `source` has the snapshots and their findings. All that have
+        findings are drawn, and about `most_unmarked` others, to keep the page small.
         """
+        # The ids that earlier frames' maps marked, which stay so that the reader can trace them.
         followed = self._values.followed
         agents = Agents(source)
         room_for_entities = most_unmarked / 2 if agents.units else most_unmarked
@@ -136,6 +142,7 @@ class Scenes:
         cells = Cells(source.schema, source.comparer.handles, self._concealer)
         values = self._values.of_scene(layers, source.findings, cells, self._scenes_left)
         content = {"layers": layer_data, "values": values}
+        # Snapshots from around a player's rejoining hold network addresses, which are private.
         if self._is_reconnect:
             after, before = source.snapshots
             content = Addresses(before, after).hidden(content)
@@ -148,10 +155,10 @@ class Scenes:
         }
 
     def _sides(self, source: SceneSource) -> list[dict[str, str]]:
-        """Return the label and the file of each snapshot in one of the page's maps.
+        """Return the label and the file of each snapshot in one of the HTML page's maps.
 
-        The labels are "client" and "server", or "after" and "before" for `reconnect`. A lone
-        snapshot needs none.
+        The labels are "client" and "server", or "after" and "before" for `reconnect`, the command
+        that checks what a player loses by rejoining. A lone snapshot needs none.
         """
         names = [""]
         if source.is_compared:
@@ -162,10 +169,11 @@ class Scenes:
         ]
 
     def _why_no_entities(self, entities: DrawnEntities, has_agents: bool) -> str:
-        """Return the page's explanation of why it draws no entities, with any fix; or else "".
+        """Return the HTML page's explanation of why it draws no entities, with any fix; or else "".
 
-        `entities` is what the search for them found. None is needed if they have positions, or if
-        there are no entities but `has_agents` says that tasks have units to draw instead.
+        `entities` is what the search for them found. No explanation is needed if they have
+        positions (`vectors`), or if there are no entities but `has_agents` says that there are
+        agents, units under a task (an order), to draw instead.
         """
         if entities.vectors:
             return ""
@@ -180,5 +188,8 @@ class Scenes:
 
 
 def no_scene(why: str) -> dict[str, Any]:
-    """Return the data that stands in for a map on the page, which prints "No map:" and `why`."""
+    """Return the data that stands in for a map of the entities where none can be drawn.
+
+    The HTML page then prints "No map:" and `why`.
+    """
     return {"client": "", "sides": [], "layers": {}, "merges": [], "why": visible(why)}

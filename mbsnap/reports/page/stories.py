@@ -42,7 +42,9 @@ def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
 def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
     """Return the data for `triage`'s HTML page: each bug that occurs, and all other findings.
 
-    A bug is a group of desyncs with one cause. The settings say how to draw the map of each.
+    That command groups many matches' desyncs into bugs, by cause. A bug's `best` is its occurrence
+    that is easiest to debug, or None if it no longer occurs. The settings say how to draw the map
+    of entities for each.
     """
     scenes = Scenes(result, settings, count=len(result.drawn))
     bugs = [_bug_data(bug, bug.best, result, scenes) for bug in result.bugs if bug.best]

@@ -45,7 +45,10 @@ class _ClientRun(NamedTuple):
 
     @property
     def start(self) -> _ClientFrame:
-        """Return the client's name and the first frame, which the page shows for all of these."""
+        """Return the client's name and the first frame of this run of frames that compare alike.
+
+        The HTML report shows that frame for the whole run, and looks here for a desync's start.
+        """
         return _ClientFrame(self.client, self.run.numbers[0])
 
 
@@ -70,7 +73,7 @@ def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:
     episode_starts = [
         _ClientFrame(episode.client, episode.first_frame) for episode in result.lead_first
     ]
-    # The page opens where the verdict's episode begins, or else at the first finding.
+    # The page opens where the main desync begins, or else at the first finding.
     with_findings = [client_run.start for client_run in runs if client_run.run.findings]
     opening, *_ = *episode_starts, *with_findings, _ClientFrame(lanes[0].client, result.numbers[0])
 
@@ -91,14 +94,15 @@ def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:
 def _is_of_the_whole_run(found: Finding) -> bool:
     """Return whether a finding goes at the top of `timeline`'s page, and not just under a frame.
 
-    Those of no frame, on an unused setting or on data that went unchecked must not be overlooked.
+    Those are the findings about no one frame, about a setting that had no effect, or about data
+    that went unchecked. A reader of the HTML report would overlook them under a single frame.
     """
     is_of_a_setting = found.rule.startswith("unused-")
     return found.frame is None or found.rule in _RULES_OF_THE_RUN or is_of_a_setting
 
 
 def _worth_a_map(runs: list[_ClientRun], episode_starts: list[_ClientFrame]) -> list[_ClientRun]:
-    """Return the runs that deserve one of the page's limited maps, the most useful first.
+    """Return the runs that deserve one of the HTML page's limited maps, the most useful first.
 
     A run is a client's frames in a row that compare alike. Those at `episode_starts`, where desyncs
     begin, come first, and then the nearest. Only a limited number may be of frames that match, and
@@ -131,7 +135,7 @@ def _worth_a_map(runs: list[_ClientRun], episode_starts: list[_ClientFrame]) -> 
 def _distance(frame: int, others: list[int]) -> int:
     """Return how far a frame is from the nearest of `others`, which are sorted; 0 if there is none.
 
-    The page uses it to prefer the maps and notes that are near the start of a desync.
+    The HTML page uses it to prefer the maps and notes that are near the start of a desync.
     """
     after = bisect_left(others, frame)
     neighbours = others[max(after - 1, 0) : after + 1]
@@ -141,10 +145,11 @@ def _distance(frame: int, others: list[int]) -> int:
 def _contents(
     runs: list[_ClientRun], drawn: list[_ClientRun], result: TimelineResult, settings: Settings
 ) -> dict[int, dict[str, Any]]:
-    """Return the findings and map that the page shows for each run that has any, by its `id()`.
+    """Return the findings and map that the HTML page shows of each run with any, by its `id()`.
 
-    A run is a client's frames in a row that compare alike. Only the `drawn` ones get a map, or
-    scene. They get it in their order, since the first have the most room.
+    A run is a client's frames in a row that compare alike, and `runs` has all of them. Only the
+    `drawn` ones get a scene, a map of the entities. They come most useful first, since the first
+    maps have the most room.
     """
     scenes = Scenes(result, settings, count=len(drawn))
     contents: dict[int, dict[str, Any]] = {}
@@ -164,7 +169,7 @@ def _as_series(numbers: Sequence[int]) -> list[list[str | int]]:
 
     So 10, 20, 30 and 35 give ["10", "10", 3] and ["35", "0", 1].
 
-    This keeps the page of a long match small. Numbers go as text, lest JavaScript round them.
+    This keeps the HTML page of a long match small. Numbers go as text, lest JavaScript round them.
     """
     all_series: list[_Series] = []
     for number in numbers:
@@ -189,7 +194,7 @@ def _lane_data(
     """
 
     def place(frame: int) -> int:
-        """Return the index of a frame among all the match's, at which the page puts a marker.
+        """Return the index of a frame among all the match's, at which the HTML page puts a marker.
 
         If no peer has that frame, it is the index of the next one, or else of the last.
         """
@@ -217,11 +222,12 @@ def _lane_data(
 def _run_rows(
     lane: Lane, numbers: Sequence[int], content_indexes: dict[int, int]
 ) -> Iterator[list[Any]]:
-    """Yield the segments of one client's strip on the page, which cover all frames in `numbers`.
+    """Yield the segments of one client's strip of frames on the HTML page, for its script.
 
-    A gap has its length, and why it was not compared. A run, frames in a row that compare alike,
-    has its length, its number of differences, the index of its findings and map or None, whether it
-    has values, and a remark. `content_indexes` has those indexes by a run's `id()`.
+    `lane` has the client's comparisons, and the segments cover all frames in `numbers`. A gap has
+    its length, and why it was not compared. A run, frames in a row that compare alike, has its
+    length, its number of differences, the index of its findings and map or None, whether it has
+    values, and a remark. `content_indexes` has those indexes by a run's `id()`.
     """
     run_indexes = {frame: index for index, run in enumerate(lane.runs) for frame in run.numbers}
 
@@ -229,7 +235,7 @@ def _run_rows(
         """Return the index of a frame's run of like frames, or else why it was not compared.
 
         Neighbouring frames with the same answer become one segment of the client's strip on the
-        page.
+        HTML page.
         """
         return run_indexes[frame] if frame in run_indexes else lane.why_not(frame)
 

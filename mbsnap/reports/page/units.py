@@ -36,7 +36,10 @@ class SceneSource:
 
     @property
     def is_compared(self) -> bool:
-        """Return whether the page's map compares a client with the server, or has one snapshot."""
+        """Return whether this has a client's and the server's snapshot, and not just one.
+
+        With two, the HTML report's map of the entities pairs them up and shows both sides.
+        """
         return len(self.snapshots) > 1
 
     @property
@@ -48,7 +51,8 @@ class SceneSource:
     def own_findings(self) -> dict[int, Finding]:
         """Return the findings about this map's client, by their indexes in the page's whole list.
 
-        That list may cover several clients, and only this one's may mark entities on its map.
+        The HTML report draws a map of the entities for each client. Its list of findings may cover
+        several clients, and only this one's may mark entities on its map.
         """
         file = self.snapshots[CLIENT].file
         return {index: found for index, found in enumerate(self.findings) if found.file == file}
@@ -67,10 +71,11 @@ class Unit:
     is_path: bool = False  # it has no id, so that `id` is its path
 
     def row(self) -> list[Any]:
-        """Return this entity or agent as the compact list from which the page draws its dot.
+        """Return this entity as the compact list from which the HTML report draws its dot on a map.
 
-        It has the id, the task and coordinates on each side, and the indexes of its findings. A
-        fourth item, True, says that it has no id and its path stands in.
+        The list has its id, its `states` and the indexes of its findings. A state is the id of the
+        order that it is under and its coordinates, on one side. A fourth item, True, says that it
+        has no id, so that its path is given instead.
         """
         row = [visible(self.id), self.states, self.findings]
         return [*row, True] if self.is_path else row
@@ -86,10 +91,11 @@ class Layer:
     thinned_ids: list[str | None]  # of all in each list that was thinned. None for no id
 
     def data(self) -> dict[str, Any]:
-        """Return a map's entities, or its tasks' agents, as plain data for the page's script.
+        """Return one layer of dots on the HTML report's map, as plain data for the page's script.
 
-        "rows" has those that are drawn, out of "count". Of those without findings, that is one in
-        "stride", and "ids" has ranges of ids so that the page can say which others exist.
+        The dots are entities, or the goals of units under orders. "rows" has those that are drawn,
+        out of "count". Of those without findings, one in "stride" is drawn, and "ids" has ranges of
+        ids so that the page can say which others exist.
         """
         return {
             "rows": [unit.row() for unit in self.units],
@@ -102,8 +108,8 @@ class Layer:
 def _id_runs(ids: Sequence[str | None]) -> list[list[int]] | None:
     """Return the first and last of each run of ids: 1, 2, 3 and 7 give [1, 3] and [7, 7].
 
-    In a few bytes, the page can then say that an entity exists although it is not drawn. None, for
-    no id, is skipped. The result is None if some id is no integer, or if the runs are too many.
+    In a few bytes, the HTML page can then say that an entity exists although it is not drawn. None,
+    for no id, is skipped. The result is None if some id is no integer, or if the runs are too many.
     """
     known = [id_ for id_ in ids if id_ is not None]
     if not all(map(_EXACT_IN_JAVASCRIPT.fullmatch, known)):

@@ -30,8 +30,12 @@ class Values:
     """Gives out the page's room for values, one scene after another."""
 
     def __init__(self) -> None:
-        """Begin with all of the HTML page's budget of bytes for entities' values still unspent."""
-        # The ids of the first units to have findings. Later scenes keep these, so that a reader
+        """Begin with all of the HTML page's budget of bytes for entities' values still unspent.
+
+        Each of the page's maps has tables of its entities' values, and `of_scene` pays for them
+        from this budget. The first map has a budget of its own.
+        """
+        # The ids of the first entities to have findings. Later maps keep them, so that a reader
         # can follow them through the frames.
         self.followed: set[str] = set()
         self._bytes_left = _FURTHER_BUDGET
@@ -42,12 +46,13 @@ class Values:
     ) -> dict[str, Any]:
         """Return the tables of values for as many of a map's entities and agents as fit the page.
 
-        `layers` and the result have the keys "entities" and "agents". `findings` decide which
-        matter most, and `cells` words their values. The bytes that are left are shared among
-        `scenes_left` maps, counting this one. The smaller layer goes first, and the other gets what
-        it leaves.
+        `layers` has the dots on that map of the HTML report. It and the result have the keys
+        "entities" and "agents" (units under orders). `findings` decide which matter most, and
+        `cells` turns their values into text. The bytes that are left are shared among `scenes_left`
+        maps, counting this one. The smaller layer goes first, and the other gets what it leaves.
         """
         is_first, self._is_first = self._is_first, False
+        # The first map has a budget of its own. `most_unmarked` limits those without findings.
         if is_first:
             room, most_unmarked = _FIRST_BUDGET, _FIRST_UNMARKED
         else:
@@ -74,11 +79,12 @@ class Values:
     def _rows_by_worth(
         self, units: list[Unit], findings: Sequence[Finding], most_unmarked: int
     ) -> list[int]:
-        """Return the indexes of the entities or agents whose values the page wants, best first.
+        """Return the indexes of the `units` whose values the page wants, best first.
 
-        Those with the first two `findings` about each struct member lead. Then come those that are
-        `followed` from earlier maps, all others with findings, and `most_unmarked` without. The
-        leaders are followed from now on, so that the reader can trace them through the frames.
+        They are the dots on one of the HTML report's maps, and not all their values fit. Those with
+        the first two `findings` about each struct member lead. Then come those that are `followed`
+        from earlier maps, all others with findings, and `most_unmarked` without. The leaders are
+        followed from now on, so that the reader can trace them through the frames.
         """
         finding_ranks = _ranks_within_members(findings)
         ranks = []
@@ -97,8 +103,8 @@ class Values:
 def _ranks_within_members(findings: Sequence[Finding]) -> list[int]:
     """Return, for each finding, 1 if it is the first of its rule and member, 2 if the next, etc.
 
-    The page keeps the values of entities with low ranks first, so that every kind of difference has
-    an example before a common one has hundreds.
+    The HTML page keeps the values of entities with low ranks first, so that every kind of
+    difference has an example before a common one has hundreds.
     """
     ranks, counts = [], Counter[tuple[str, str]]()
     for found in findings:
@@ -108,10 +114,10 @@ def _ranks_within_members(findings: Sequence[Finding]) -> list[int]:
 
 
 def _as_many_as_fit(wanted: dict[int, WantedRecord], cells: Cells, room: int) -> dict[str, Any]:
-    """Return the page's tables of values for the first `wanted` entities that fit in `room` bytes.
+    """Return the HTML page's value tables for as many `wanted` entities as fit `room` bytes.
 
-    `wanted` and "records" go by an entity's or agent's index on the map, and `cells` words its
-    values. Most have the same names for their values, so "names" has each list of names once. An
+    `wanted` and "records" go by an entity's index on the map, and `cells` turns its values into
+    text. Most have the same names for their values, so "names" has each list of names once. An
     entry of "records" is the index of such a list, and a cell for each name in it.
     """
     if room <= 0:

@@ -52,7 +52,7 @@ def watch_data(watched: list[Watched], opening_frame: int) -> dict[str, Any]:
 
 
 def _chart_rows(chart: _Chart) -> list[list[Any]]:
-    """Return the chart of one --watch path as the page's script reads it: a line for each peer.
+    """Return the chart of one --watch path for the HTML page's script: a line for each peer.
 
     Each is the peer's name and its points in the order of their frames. The server's is first.
     """
@@ -63,11 +63,12 @@ def _chart_rows(chart: _Chart) -> list[list[Any]]:
 
 
 def _client_point(row: Watched) -> _Point:
-    """Return a client's point in the page's chart of a --watch value, for one frame.
+    """Return a client's point in the HTML page's chart of a --watch value, for one frame.
 
     `row` has the client's and the server's value. For one that is too large to print, the point's
     text says which of its members differ.
     """
+    # `is_excused` says that it differs only in members that the user ignores.
     point = _point(row.frame, row.client, differs=row.differs and not row.is_excused)
     if row.members or row.is_excused:
         differences = "\n".join(map(visible, differences_in(row)))
@@ -76,7 +77,7 @@ def _client_point(row: Watched) -> _Point:
 
 
 def _point(frame: int, seen: Seen, differs: bool) -> _Point:
-    """Return one peer's point in the page's chart of a --watch value, for one frame.
+    """Return one peer's point in the HTML page's chart of a --watch value, for one frame.
 
     `seen` has the value and its text, and `differs` marks it as unlike the server's. A value that
     is no number, or too large to plot, keeps only its text.
