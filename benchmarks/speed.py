@@ -132,8 +132,8 @@ def world_cases():
     everything = f"{migrate.format('old')} --redirects new.ini {moves} --drop Entities[*].Legacy"
     works |= {
         "migrate: an addition to every entity": (migrate.format("short"), "Migrated", old, (8, 4)),
-        "migrate: a move, a retype and an addition": (
-            f"{migrate.format('old')} {moves.partition(' --move')[0]}",
+        "migrate: two moves, a retype and an addition": (
+            f"{migrate.format('old')} {moves}",
             "Migrated",
             old,
             (8, 4),
