@@ -198,10 +198,11 @@ class Finding:
 
     @property
     def has_evidence(self) -> bool:
-        """Return whether this report entry has `evidence`, facts by which a later run knows it.
+        """Return whether this report entry has `evidence`, extra facts that identify its fault.
 
-        In a diff, that is a hash or a count in place of values that are too large to hold, so code
-        that needs the real values asks first.
+        A later run with --baseline recognises the same fault by them. In a diff, they are a hash or
+        a count in place of values that are too large to hold, so code that needs the real values
+        asks first.
         """
         return "evidence" in self.details
 

@@ -45,12 +45,12 @@ class Flags:
 
 
 def with_flags(*listed: type | str) -> Callable[[CommandFunction], CommandFunction]:
-    """Return a decorator that gives a command shared flags, so that each is declared only once.
+    """Return a decorator that gives a command shared flags, so each is declared only once.
 
-    `listed` has dataclasses of options, such as `Reading`, and names of single ones, in the order
-    of --help. Their values arrive in the command's parameter `flags`. It may also have `Output`,
-    the report flags, which fill the parameter `output`. The command's own parameters come first in
-    --help, unless their names are listed too.
+    `listed` has dataclasses of options, such as `Reading`, and names of single options, in the
+    order of --help. Their values arrive in the command's parameter `flags`. If `Output`, the report
+    flags, is listed, those arrive in the parameter `output`. The command's own parameters come
+    first in --help, unless their names are listed too.
     """
 
     def decorate(command: CommandFunction) -> CommandFunction:

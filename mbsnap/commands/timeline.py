@@ -38,12 +38,14 @@ class WholeMatch:
 
 
 def open_match(paths: Sequence[str], scope: Scope, settings: Settings) -> WholeMatch:
-    """Find the clients and server of the match at `paths`, and pair their frames for comparing.
+    """Find the clients and server of the match at `paths`, and pair their frames.
 
     `scope` has the user's range of frames, offset between frame numbers, and name for the server.
-    If no server can be told, one client stands in for it, as the `reference`. A match may have
-    recordings, snapshots and logs. Raise MbsnapError if the main kind cannot be paired, or if the
-    paths hold several matches; a further kind that fails is only reported.
+    If no peer is known to be the server, one stands in for it, as the `reference`.
+
+    A match may have three kinds of file: recordings, snapshots and logs. One kind, `lineup.main`,
+    gives the main comparison. Raise MbsnapError if its frames cannot be paired, or if the paths
+    hold several matches. A failure to pair another kind is only reported.
     """
     try:
         lineup = find_peers(paths, scope.server, settings)

@@ -20,9 +20,10 @@ class KnownMembers:
     """Finds which members the records of two snapshots have, and remembers it."""
 
     def __init__(self, client: Snapshot, server: Snapshot) -> None:
-        """Prepare to look up which members the structs of each snapshot have, reading none yet.
+        """Prepare to look up which members each snapshot's structs have, reading none yet.
 
-        A diff asks in order to report a member that one build lacks just once. Answers are cached.
+        If one peer's build lacks a member altogether, a diff can then report that once, and not for
+        every struct. Answers are cached.
         """
         self._sides = client, server
         self._shapes = cache(self._find_shapes)

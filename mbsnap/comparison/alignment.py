@@ -100,11 +100,13 @@ def _sure_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Sequence[Pa
 
 
 def _lone_positions(one: _Keys, other: _Keys, is_same: Callable[[int, int], bool]) -> _Lone:
-    """Return the positions of the inserted or removed items in each of two lists, to align them.
+    """Return the positions of the items in each of two lists that the other list lacks.
 
-    `one` and `other` give each list's size and a key for each item. `is_same` compares an item of
-    each by position, and strips the ends that they share. If what lies between is too long, or
-    aligning it does not help, it pairs by position and the longer list's rest has no partner.
+    One insertion then makes one difference, and does not shift all later items. `one` and `other`
+    give each list's size and a key for each item. `is_same` says whether the items at two
+    positions, one in each list, are equal. The lists' equal starts and ends are skipped. If the
+    middles are too long, or aligning them does not help, their items pair by position, and only the
+    surplus is returned.
     """
     start, end, other_end = 0, one.size, other.size
     while start < min(end, other_end) and is_same(start, start):

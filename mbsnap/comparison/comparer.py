@@ -221,10 +221,12 @@ class Comparer:
             self.log.changed(ScalarChange(ours, theirs), type_, path)
 
     def _scalars(self, ours: Scalar, theirs: Scalar, type_: Type, path: Path) -> None:
-        """Log a change if the client's number, text or bool at `path` differs from the server's.
+        """Log a change if the client's number, text or bool differs from the server's.
 
-        It is none if one is merely the other as JSON rounds it. That sets `met_rounded`, so that
-        the report can warn of hidden drift. `type_` is the schema's type for the values.
+        `ours` is the client's value at `path`, `theirs` the server's, and `type_` their type in the
+        schema. Nothing is logged if one value is merely the other as JSON rounds it. Any rounded
+        value sets `met_rounded`, so that the report can warn of hidden drift. `authority` ranks how
+        well each file's format records types.
         """
         if ours.codec.form == "rounded" or theirs.codec.form == "rounded":
             self.met_rounded = True
@@ -421,12 +423,14 @@ class Comparer:
         steps: Steps,
         are_owners: bool,
     ) -> None:
-        """Log how the items differ at each pair of positions in the client's list and the server's.
+        """Log how the paired items of the client's list (`ours`) and the server's differ.
 
-        `type_` is the items' type and `path` the list's. `steps` has the path step to each server's
-        item, such as [UniqueID=7]. With `are_owners`, each item's id is `self.owner` while it is
-        compared, so that a report can say which item, such as an order, a unit inside it has moved
-        from. To save time, many pairs are first narrowed to the members that may differ.
+        `pairs` has each item's index in both lists. `type_` is the items' type and `path` the
+        list's. `steps` has the piece of path for each of the server's items, such as [UniqueID=7].
+        `are_owners` says that the items may own structs that can move between them, as orders own
+        units. `self.owner` is then set to the id of the item being compared, so that a report can
+        say where a unit moved from. With many pairs, a quick pass first finds the members that may
+        differ, and only those are compared.
         """
         # Narrowing skips the levels between, so it is off if a command hooks into each member.
         may_narrow = type(self.policy) is Policy and len(path) + LEVELS < MAX_DEPTH

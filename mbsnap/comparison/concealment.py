@@ -44,7 +44,10 @@ class Concealer:
     """Replaces what some patterns cover. It is false if there are none."""
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
-        """Prepare to blank out of reports what the user ignores, as it may be secret."""
+        """Prepare to blank out of reports what the user ignores, as it may be secret.
+
+        `patterns` are the wildcard paths to blank, such as Units[*].Token.
+        """
         self._at_root = _with_empty_stars(tuple(pattern.steps) for pattern in patterns)
 
     def __bool__(self) -> bool:
@@ -173,11 +176,12 @@ def _is_entry(item: object) -> TypeGuard[dict[str, object]]:
 
 
 def _other_steps(item: object, rests: _Rests) -> Iterator[str]:
-    """Yield the path steps, besides its position, by which an ignore pattern may pick an item.
+    """Yield the ways, besides its position, in which an ignore pattern may name an item.
 
-    Those are by its type, as the key of a map or set, and by an id, as in [UniqueID=7]. The item is
-    concealed under any of them. `rests` has each pattern's steps from the list down, and says which
-    keys and ids are worth trying.
+    They are path steps: by its struct type, by its key in a map or set, or by an id, as in
+    [UniqueID=7]. Reports hide `item`, which is plain data, if a pattern covers it under any of
+    them. `rests` has each pattern's unmatched steps, such as ("[UniqueID=7]", ".Token"). A key or
+    id is tried only if a first step there asks for one.
     """
     if (by_type := item_step(item)) is not ANY_ITEM:
         yield by_type.text

@@ -101,8 +101,9 @@ class _UnusedPatterns:
     def findings(self) -> Iterator[Finding]:
         """Yield a note for each of the user's path patterns that names nothing in either file.
 
-        Such a one is likely mistyped. They say what to ignore, where entities keep the numbers that
-        refer to them (--handle), and by which member a list's items are matched (--key).
+        Such a pattern is likely mistyped. The patterns checked are those that say what to ignore,
+        where each entity keeps the numbers that refer to it (--handle), and by which member a
+        list's items are matched (--key).
         """
         comparer = self._comparer
         used, file, settings = comparer.log.excuses.used, comparer.client.file, comparer.settings

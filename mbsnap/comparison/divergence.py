@@ -54,10 +54,12 @@ class Differences:
             return []
 
     def floats_apart(self) -> list["Differences"]:
-        """Return this member's errors in two parts: the rest, and those between finite floats.
+        """Split off the errors between two finite floats, so that their drift can be measured.
 
-        Otherwise one NaN would keep reports from measuring the drift in all the others. The result
-        is just `[self]` if all errors are of such floats, or no more than half.
+        This object holds a diff's errors in one struct member, such as every unit's Health. One NaN
+        among them would keep reports from measuring the drift. Return the other errors first, and
+        then those of finite floats. The result is just `[self]` if all errors are of such floats,
+        or no more than half.
         """
         if self.deltas:
             return [self]
@@ -68,10 +70,11 @@ class Differences:
         return [replace(self, findings=rest), replace(self, findings=floats)]
 
     def records(self) -> list[Step]:
-        """Return the path step, such as [UniqueID=7], to the entity or item of each error.
+        """Return the entity or item that each error lies in, as a step like [UniqueID=7].
 
-        That tells which entities a desync has reached. It is [] for a member outside any list or
-        map.
+        The errors are the differences found in one struct member, such as Units[*].Health. The
+        steps tell which entities a desync has reached. The result is [] if that member lies in no
+        list or map.
         """
         depth = self.depth
         return [] if depth is None else [error.steps[depth] for error in self.findings]
@@ -174,11 +177,12 @@ class _Ranking:
         self._times_typical: dict[Step, float] = {}  # of that error, if it was measured
 
     def add_exact_changes(self, member: Differences) -> None:
-        """Raise the score of each entity that has an error in one member, which is not a float.
+        """Rank entities higher as a desync's start, for differing in a member that is no float.
 
-        `member` has that member's errors in all entities. The fewer entities share the change, the
-        likelier the desync began in them, so the more it weighs. An entity is shown with the first
-        error that is added for it.
+        `member` has the reported differences (errors) in that member, from all entities. The fewer
+        there are, the likelier the desync began in those entities, so the more each counts. An
+        entity that only one peer has (`is_one_sided`) outranks all others. The report shows an
+        entity with the first difference that is added for it.
         """
         weight = inf if member.is_one_sided else 1 / len(member.findings)
         rarity, shown, depth = self._rarity, self._shown, member.depth or 0
@@ -187,11 +191,12 @@ class _Ranking:
             shown.setdefault(entity, (error, depth))
 
     def add_outlier(self, outlier: _Outlier) -> None:
-        """Score an entity as a desync's possible start, by an error that is large for its member.
+        """Rank an entity as a desync's possible start, by how unusually far off a value is.
 
-        `outlier` has the error, how many times the typical one it is, whether that was measured or
-        estimated, and the index of its path's step to the entity. Only an entity's first such error
-        counts, so add the worst first.
+        `outlier.error` is a reported difference between client and server. `times_typical` is its
+        size over the typical difference in that member, and `is_measured` says that the typical one
+        is no estimate. `depth` is the index of the path's step that names the entity. Only an
+        entity's first outlier counts, so add the worst first.
         """
         times, is_measured, error, depth = outlier
         entity = error.steps[depth]
@@ -206,9 +211,11 @@ class _Ranking:
             self._times_typical[entity] = times
 
     def leaders(self) -> list[Suspect]:
-        """Return the few entities with the highest scores, in which the desync most likely began.
+        """Return the few entities in which the desync most likely began, the likeliest first.
 
-        Each comes with its most telling error. Entities without an id count only if none has one.
+        They rank by how few others share their differences, and then by how far off their worst
+        number is. Each comes with one of its errors, for the report to show. Entities without an id
+        are listed only if no entity with an id differs.
         """
         # By the path step to each entity: how rare its changes are, and how far off its worst is.
         rarity, excess = self._rarity, self._excess
@@ -276,10 +283,10 @@ def error_of(found: Finding) -> float:
 
 
 def _magnitude(found: Finding) -> float:
-    """Return the larger absolute value of the client's and the server's number in a difference.
+    """Return the larger absolute value of the two peers' numbers in the difference `found`.
 
-    An error is weighed as a share of this, so it is 1 in place of 0, or if neither is a finite
-    number.
+    Callers divide by the result, to see how far off a number is for its size. So the result is 1 in
+    place of 0, and also if neither value is a finite number.
     """
     values = found.client_value, found.server_value
     sizes = [abs(value) for value in values if isinstance(value, int | float) and abs(value) < inf]
@@ -292,9 +299,10 @@ def _median(values: list[float]) -> float:
 
 
 def _rarest_first(member: Differences) -> tuple[bool, int]:
-    """Return a sort key for one member's errors, which puts the likeliest start of a desync first.
+    """Return a sort key that puts the likeliest start of a desync first.
 
-    Entities that only one file has lead, and then come the members with the fewest errors.
+    `member` holds a diff's errors in one struct member, such as every unit's Health. Errors about
+    entities that only one file has sort first, and then come the members with the fewest errors.
     """
     return not member.is_one_sided, len(member.findings)
 
@@ -308,11 +316,11 @@ def is_lone(found: Finding) -> bool:
 
 
 def record_depth(path: Path) -> int | None:
-    """Return the index of the path's step that picks an entity or other item, or None if none does.
+    """Return the index of the path's step that picks an entity or other item, or None.
 
-    Example: it is 3 for Squads[Name=A].Units[UniqueID=7].Path[2]. Reports and diagnoses so tell
-    whose a difference is. An entity's id comes before any other id, and that before the first
-    position or key.
+    Reports and diagnoses use it to say in which entity a difference lies. It is 3 for
+    Squads[Name=A].Units[UniqueID=7].Path[2]. The first step that picks by UniqueID wins. Without
+    one, the first that picks by another id does, and failing that the first position or key.
     """
     picks = [depth for depth, step in enumerate(path) if _picks_a_record(step, depth)]
     by_id = [depth for depth in picks if path[depth].label is not None]
@@ -321,11 +329,12 @@ def record_depth(path: Path) -> int | None:
 
 
 def _picks_a_record(step: Step, depth: int) -> bool:
-    """Return whether the step at index `depth` of a path may pick an entity out of a list or map.
+    """Return whether a step of a path may pick one entity out of a list or map.
 
-    Reports so tell whose a difference is. [UniqueID=7] and [3] may, but not a step that picks one
-    of an entity's components by type. Below the root, a member that is named like an id may too,
-    since JSON spells a map as an object.
+    Reports use this to say which entity a difference belongs to. [UniqueID=7] and [3] may, but not
+    [_structType=Health], which picks one of an entity's components. `depth` is the step's index in
+    the path. Past index 0, a member that is named like an id may too, since JSON spells a map as an
+    object.
     """
     if step.name == STRUCT_TYPE:
         return False

@@ -38,9 +38,10 @@ class Excuses:
         return bool(patterns)
 
     def ignores_items(self, list_path: Path, positions: Sequence[int]) -> bool:
-        """Return whether the user ignores a list's items at all these positions, and count them.
+        """Return whether the user ignores the items at all these `positions` of a list.
 
-        It decides whether to report a list in which just those items have changed places.
+        The list is at `list_path`, and just those items have changed places. If all are ignored,
+        the new order goes unreported, and this adds to the report's count of hidden differences.
         """
         if self.ignores((*list_path, ANY_ITEM)):
             return True
@@ -88,11 +89,12 @@ class Excuses:
         return shown
 
     def hides_all_of(self, value: Value, type_: Type, path: Path) -> bool:
-        """Return whether the user ignores all of a member that only one file has, and count it.
+        """Return whether the user ignores all of `value`, a member that only one file has.
 
-        It then goes unreported. `type_` is the value's declared type. A file leaves out a struct
-        once all its members are at their defaults, so it is enough that each of those is ignored.
-        For a mask of bits, the other file's value counts as 0.
+        It then goes unreported, and adds to the count of hidden differences. `type_` is its
+        declared type. A file leaves out a struct whose members are all at their defaults, so a
+        struct counts as ignored if each of its members is. Where the user ignores only some bits of
+        an integer, the missing value is taken to be 0.
         """
         if not self._settings.hides_parts:
             return False

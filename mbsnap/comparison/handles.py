@@ -40,11 +40,11 @@ NO_ENTITY = "no entity"  # the token of a handle that is set, and that no entity
 def numbers(
     value: Value | None, names: Sequence[tuple[str, str]] = USUAL_NAMES, least: int = 2
 ) -> Pair | None:
-    """Return the index and serial of a struct that is shaped like an entity handle, or else None.
+    """Return the index and serial of a struct shaped like an entity handle, or else None.
 
     A handle, such as {"Index": 3, "Serial": 1}, refers to an entity, which these numbers look up.
-    Its members must be integers with one of the pairs of lower-case `names`. It must have at least
-    `least` of them, and one that is left out is 0.
+    `names` has the (index, serial) member names to accept, in lower case. The members must be
+    integers. `least` is how many of the two must be present, and an absent one counts as 0.
     """
     if not isinstance(value, Struct) or not least <= len(value.names) <= 2:
         return None
@@ -208,12 +208,12 @@ class Handles:
         return ours.differing(theirs, pairs, self._translations[source])
 
     def _translated(self, source: Source) -> bytes | bytearray:
-        """Return the bytes of the client's file, `source`, fit to be compared with the server's.
+        """Return the bytes of the client's file, `source`, fit to compare with the server's.
 
-        Peers refer to an entity by different numbers, its handle. So each handle gets the server's
-        numbers, or else has a byte of its name overwritten, so that what holds it equals nothing
-        and gets decoded. If handles cannot be found by their members' names, the result is empty,
-        and everything gets decoded.
+        Peers refer to an entity by different numbers, its handle, so each handle is given the
+        server's numbers. Where that fails, a byte of a handle's member name is overwritten. The
+        struct around it then cannot pass as equal by its bytes, and gets decoded. If handles cannot
+        be found by their members' names, the result is empty, and everything gets decoded.
         """
         if self.are_alike:  # both peers happen to use the same numbers
             return source.data
@@ -231,9 +231,10 @@ class Handles:
     def _patches(self, source: Source) -> Iterable[tuple[int, bytes]]:
         """Return the (offset, bytes) edits that give the client's handles the server's numbers.
 
-        A handle refers to an entity by numbers that each peer picks. References to one entity then
-        have equal bytes in both files. `source` is the client's file, in which handles are found by
-        their likeness to `self.sample`, one that was read from it. Without that there are no edits.
+        A handle refers to an entity by numbers that each peer picks. After the edits, references to
+        one entity have equal bytes in both files. `source` is the client's file. Its handles are
+        found by looking like `self.sample`, an example handle. If no example was read from
+        `source`, there are no edits.
         """
         sample = self.sample
         if not sample or sample.position is None or source is not sample.holder.codec.source:

@@ -260,10 +260,11 @@ class ListPairer:
     def _by_id_or_content(
         self, ours: Column, theirs: Column, steps: Sequence[Steps], type_: Type, path: Path
     ) -> Paired:
-        """Return which client's item (`ours`) is which server's, for a list in any order.
+        """Pair the items of the client's list (`ours`) with the server's, whatever their order.
 
-        Items pair by id, and those without one, such as projectiles, with the most alike. `steps`
-        has each side's ids, `type_` is the items' declared type, and `path` is the list's.
+        Items pair by id. One without an id, such as a projectile, pairs with the item whose content
+        is most like its own. `steps` has each list's ids, `type_` is the items' declared type, and
+        `path` is where the list lies in the snapshot.
         """
         our_steps, their_steps = steps
         by_key = pair_keys(*(side.keys if side.name else () for side in steps)).pairs

@@ -210,12 +210,12 @@ class DifferenceLog:
         return finding_at(rule, self.file, path, message, **details)
 
     def entities(self, ours: Entity, theirs: Entity, path: Path) -> None:
-        """Log a change if the client's handle at a path refers to another entity than the server's.
+        """Log a change if the client's and the server's handle at `path` name unlike entities.
 
-        A handle is a reference by numbers that each peer picks. `ours` and `theirs` are what the
-        two refer to, with equal tokens if it is one entity. If neither is any known entity, they
-        count as equal, and are noted as dangling so that the report can say that they went
-        unchecked.
+        A handle is a reference by numbers that each peer picks. `ours` is the entity that the
+        client's refers to, and `theirs` the server's. An entity's `token` is a key that is the same
+        on both peers. If neither handle refers to a known entity, they count as equal. They are
+        then noted as dangling, so that the report can say that they went unchecked.
         """
         if ours.token != theirs.token:
             message = self.wording.change.format(ours.text, theirs.text)

@@ -25,9 +25,10 @@ class LoneRecord(NamedTuple):
 
     @property
     def label(self) -> Label:
-        """Return the id of this struct, which the other file's list lacks, or None without one.
+        """Return the id of this struct, or None if it has none.
 
-        It is sought in that file's other lists by this, in case it has only moved.
+        The struct has no partner in the other file's list. The id is used to look for it in that
+        file's other lists, in case it has only moved.
         """
         return self.path[-1].label
 
@@ -54,11 +55,12 @@ class LoneRecords:
         return any(self._sides)
 
     def add(self, side: int, record: LoneRecord) -> None:
-        """Hold back a struct that the other file's list lacks, in case it has moved to another.
+        """Keep a struct that the other file's list lacks, as it may have moved to another list.
 
-        `side` is 0 if the client has it, and 1 if the server does. It can have moved only if its id
-        is set and another struct owns it, as an order owns its units. Otherwise the structs inside
-        it are held too, since they still may have.
+        `record` has the struct, its path, its type and the id of its owner, as an order owns its
+        units. `side` is 0 if the client has the struct, and 1 if the server does. A struct without
+        an id or an owner cannot have moved. But the structs inside it may have, so those are then
+        kept too.
         """
         unset_id = record.type.members[record.type.identity.lower()].default
         if record.label not in (None, unset_id) and record.owner is not None:
@@ -70,10 +72,12 @@ class LoneRecords:
             self.add(side, inner)
 
     def _records_in(self, record: LoneRecord) -> Iterator[LoneRecord]:
-        """Yield the structs with a declared id in the lists of `record`, such as an order's units.
+        """Yield the structs with a declared id that lie in the lists inside `record`.
 
-        The other file lacks that order, but may have its units in another one. They are marked
-        `is_implied`, so as not to be reported as missing too.
+        `record` is a list item that has no partner in the other file, such as a task (a command to
+        some units). The other file may still have those units, in another task. Each result is
+        marked `is_implied`: the report of the missing task covers it, so it is not reported as
+        missing too.
         """
         if not isinstance(record.value, Struct):
             return
@@ -89,10 +93,11 @@ class LoneRecords:
                     yield LoneRecord(path, item, item_type, owner=record.label, is_implied=True)
 
     def moves(self) -> Iterator[tuple[LoneRecord, LoneRecord]]:
-        """Take out and yield each client's and server's record that have the same type and id.
+        """Yield each client's and server's struct that have the same type and id, as a pair.
 
-        Each was missing from the other's list, so they are one record that moved, such as a unit
-        that is under different orders.
+        This store holds the structs that had no partner in the other file's list. Two that match
+        are one struct that moved to another list, such as a unit that is under different orders.
+        Each pair is removed from the store.
         """
         ours, theirs = self._sides
         for key, candidates in theirs.items():
@@ -100,11 +105,11 @@ class LoneRecords:
                 yield ours[key].popleft(), candidates.popleft()
 
     def rest(self) -> Iterator[tuple[int, LoneRecord]]:
-        """Yield each struct with an id that only one file has, to be reported as missing.
+        """Yield (side, struct) for each struct with an id that only one file has, to report it.
 
-        Call it once `moves` has taken out those that only moved to another list. Each comes after
-        its side, 0 for the client or 1 for the server. Those that lie inside another missing struct
-        (`is_implied`) are left out, since its report covers them.
+        The side is 0 for the client and 1 for the server. Call this once `moves` has taken out the
+        structs that only moved to another list. A struct inside another that only one file has
+        (`is_implied`) is left out, since the outer one's report covers it.
         """
         for side, groups in enumerate(self._sides):
             for records in groups.values():

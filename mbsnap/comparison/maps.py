@@ -131,10 +131,11 @@ class MapEntries:
             self._log.unpaired(side, path, value, self._value_type, "key")
 
     def _entity(self, side: int, key: Value) -> Entity | None:
-        """Return the entity that a map's key refers to, by which such keys are matched.
+        """Return the entity that a map's key refers to, so that a diff can pair entries by it.
 
-        `side` is 0 for the client's key and 1 for the server's. It is None if the key is no such
-        reference (a handle), or if the user has not said with --handle how to resolve those.
+        Such a key is a handle, whose numbers may differ between peers. `side` is 0 for the client's
+        key and 1 for the server's. Return None if the key is no handle, or if the user has not said
+        with --handle where entities keep their own.
         """
         handles = self._log.handles
         return handles.of_key(side, key) if handles else None

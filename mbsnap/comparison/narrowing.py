@@ -54,11 +54,12 @@ class _Level(NamedTuple):
         return _Level(self.leads, member, steps, self.depth + 1)
 
     def hand_over(self, pairs: PairedBatches) -> None:
-        """Add these pairs of client's and server's values to `leads`, the values that may differ.
+        """Leave these pairs of a client's and a server's value for the full, slow comparison.
 
-        The quick bulk search does so with whatever it cannot prove equal, and the full comparison
-        then decides each. A lead has the number of the list item that the values lie in (from
-        `pairs.records`), the two values, their declaration, and the path `steps` down to them.
+        A quick search through the items of a list does so with whatever it cannot prove equal. Each
+        pair is added to `self.leads` as a tuple. That has the number of the list item that the
+        values lie in, the two values, their member in the schema, and the path from the item to
+        them.
         """
         if not pairs.records:
             return
@@ -110,12 +111,13 @@ class Narrower:
     def _values(
         self, ours: Selection, theirs: Selection, records: Sequence[int], level: _Level
     ) -> None:
-        """Collect in `level.leads` what may differ among many pairs of values of any kinds.
+        """Find which of many pairs of values may differ, for a full comparison to decide later.
 
-        `level` is how far a quick bulk search has come, and a full comparison later decides what it
-        collects. `ours` and `theirs` are each some values, the client's and the server's, with the
-        indexes to use. `records` numbers the list item that each pair lies in. Pairs with equal
-        bytes are dropped, and the rest are sorted by kind, so that each kind is searched in bulk.
+        `ours` and `theirs` are the client's and the server's values, each with the indexes to use.
+        `records` numbers the list item that each pair lies in. `level` has the path from those
+        items to the values, and its list `leads` gets the pairs that may differ. Pairs with equal
+        bytes are dropped. The rest are sorted by type and member names, so that each such set is
+        searched in bulk.
         """
         (our_values, our_indexes), (their_values, their_indexes) = ours, theirs
         # At the top, the comparer has already dropped the records whose bytes are equal.
@@ -129,11 +131,13 @@ class Narrower:
             self._batches(pairs, level)
 
     def _batches(self, pairs: PairedBatches, level: _Level) -> None:
-        """Collect in `level.leads` what may differ in many pairs of values of one type and shape.
+        """Find what may differ in many pairs of values, so that a diff can skip the rest.
 
-        `pairs` has the client's and the server's, and `level` their declaration and depth. Scalars
-        are compared in bulk, and structs and lists are searched inside. Where that is unsafe or
-        saves no time, the pairs are collected whole, for the full comparison to decide.
+        Each of `pairs` is a client's value and the server's, and all pairs have one type and shape.
+        `level` has their declaration, their depth, and `leads`, the list to which the possible
+        differences are added. Scalars are compared in bulk, and structs and lists are searched
+        inside. Where that is unsafe or saves no time, the pairs are added whole, for the full
+        comparison to decide.
         """
         # One value from each side shows the type and shape of all.
         ours, theirs, declared = pairs.ours.sample, pairs.theirs.sample, level.member.type
@@ -160,10 +164,11 @@ class Narrower:
             level.hand_over(pairs)
 
     def _common_type(self, pairs: PairedBatches, declared: Type) -> Type | None:
-        """Return the one type by which these client's and server's values can be searched in bulk.
+        """Return the one type by which many pairs of values can be compared in bulk, or None.
 
-        `declared` is what the schema says, which a value that names its own type refines. It is
-        None if either side's values must first be converted, as a struct written as text must.
+        `pairs` has the client's alike values (`ours`) and the server's (`theirs`). `declared` is
+        their type in the schema, which a value that names its own type refines. Return None if
+        either side's values must first be converted, as a struct written as text must.
         """
         our_type = type_as_found(pairs.ours, declared, self._schema)
         their_type = type_as_found(pairs.theirs, declared, self._schema)
@@ -202,11 +207,12 @@ class Narrower:
     def _structs(
         self, pairs: PairedBatches, ours: Struct, theirs: Struct, type_: Type, level: _Level
     ) -> None:
-        """Collect in `level.leads` what may differ in many pairs of like structs, member by member.
+        """Search many pairs of structs, member by member, for values that may differ.
 
-        `ours` and `theirs` are one client's and one server's struct from `pairs`, which show the
-        members that all have. `type_` is their declared type. `level` is how far this quick search
-        has come, and the full comparison later decides what it collects.
+        This quick search spares a diff the values that are surely equal. The rest are added to
+        `level.leads`, for the full comparison to decide. `level` also has the path to the structs.
+        Each of `pairs` is a client's struct and a server's, of the declared `type_`. `ours` and
+        `theirs` are one example from each side, and show which members all have.
         """
         (members, _), (_, declared) = pair_members(ours.names, theirs.names, type_)
         our_members = pairs.ours.by_position(pairs.our_rows)
@@ -220,11 +226,12 @@ class Narrower:
             self._values(our_members[our_index], their_members[their_index], pairs.records, below)
 
     def _lists(self, pairs: PairedBatches, type_: Type, level: _Level) -> None:
-        """Collect in `level.leads` what may differ in many pairs of client's and server's lists.
+        """Collect what may differ in many pairs of a client's and a server's list.
 
-        `level` is how far a quick bulk search has come. Short lists of equal length are searched
-        inside. The others are collected whole, for the full comparison to decide. `type_` is the
-        lists' declared type.
+        This is part of a quick bulk search, which drops what it can prove equal. `level` has the
+        search's current path, and in `level.leads` the values left for the full comparison to
+        decide. Short lists of equal length are searched inside, and other lists are added to the
+        leads whole. `type_` is the lists' declared type.
         """
         our_lengths = picked(pairs.ours.lengths(), pairs.our_rows)
         their_lengths = picked(pairs.theirs.lengths(), pairs.their_rows)
@@ -238,11 +245,12 @@ class Narrower:
     def _lists_of_one_length(
         self, pairs: PairedBatches, length: int, type_: Type, level: _Level
     ) -> None:
-        """Collect in `level.leads` what may differ in many pairs of lists of `length` items.
+        """Search many pairs of lists, all of `length` items, for values that may differ.
 
-        Lists whose items are equal, position by position, are dropped. Of the others, only lists of
-        an entity's fragments (components) are searched inside, since any other items must first be
-        paired by the full comparison. `type_` is the lists' declared type.
+        Each of `pairs` is a client's list and a server's, of the declared `type_`. `level` has the
+        path to them, and `level.leads` collects what the full comparison must decide. Lists that
+        are equal item by item are dropped. Lists of an entity's fragments (components) are searched
+        inside. Any others are collected whole, since their items must first be paired.
         """
         ours, theirs = pairs.ours[pairs.our_rows[0]], pairs.theirs[pairs.their_rows[0]]
         # Lists stored alike may have been sifted by their bytes already. If not, a trial search,
@@ -268,11 +276,12 @@ class Narrower:
     def _fragment_lists(
         self, pairs: PairedBatches, length: int, type_: Type, level: _Level
     ) -> None:
-        """Collect in `level.leads` what may differ in many entities' lists of `length` fragments.
+        """Find in bulk what may differ in many entities' lists of `length` fragments.
 
-        Fragments are components, each of its own struct type. Lists that have the same types in the
-        same order are searched together, and the rest are collected whole for the full comparison.
-        `type_` is the lists' declared type.
+        Fragments are components, each of its own struct type. `pairs` has each entity's list on the
+        client and on the server, and `type_` is the lists' declared type. `level` is where the
+        search stands, and its `leads` collect the values that need the slow, full comparison. Lists
+        with the same types in the same order are searched together. The rest go into `leads` whole.
         """
         our_lists = pairs.ours.copies(pairs.our_rows)
         their_lists = pairs.theirs.copies(pairs.their_rows)
@@ -322,11 +331,12 @@ class Narrower:
 
 
 def _is_equality_enough(ours: Scalar, theirs: Scalar, declared: Type) -> bool:
-    """Return whether scalars like this client's and server's can be proved equal by Python's ==.
+    """Return whether Python's == can prove scalars like `ours` and `theirs` equal.
 
-    Then thousands can be compared at once. They cannot if one is bytes that may be decoded, a bool
-    beside a number, rounded text, or a double beside a number that the schema's type, `declared`,
-    would narrow.
+    They are examples of the client's and the server's values. On True, thousands can be compared at
+    once. It is False for bytes, which may hold encoded values, for a bool against a number, and for
+    a float that was rounded as text. It is also False if just one side is a double, and the
+    schema's type, `declared`, is some other type.
     """
     forms, kinds = (ours.codec.form, theirs.codec.form), (type(ours.value), type(theirs.value))
     if bytes in kinds or kinds.count(bool) == 1 or "rounded" in forms:
@@ -352,10 +362,12 @@ def _zeros_of_unlike_sign(ours: Sequence[Plain], theirs: Sequence[Plain]) -> lis
 
 
 def _may_be_fragments(ours: Value, theirs: Value, type_: Type) -> bool:
-    """Return whether a client's and a server's list may hold an entity's fragments, its components.
+    """Return whether a client's list and the server's may hold an entity's components.
 
-    Those can be searched in bulk, as they pair by type. The server's must begin with a struct that
-    names its type. Neither may be a set or a C array, by its file or by the declared `type_`.
+    Components (fragments) pair by their struct type, so many such lists can be searched for
+    differences at once. The server's list, `theirs`, must begin with a struct that names its type.
+    Neither list may be a set or a C array, whether its file says so or `type_`, the declared type,
+    does.
     """
     first = next(iter(theirs.columns[0]), None)
     if not (isinstance(first, Struct) and first.struct_type):

@@ -54,10 +54,11 @@ class _Reader:
     """Registers the entities of two snapshots under their own handles."""
 
     def __init__(self, handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> None:
-        """Prepare to fill in `handles`, the table of each peer's numbers for its entities.
+        """Prepare to fill in `handles`, the table of which entity each handle refers to.
 
-        `sides` are the client's snapshot and the server's. `pairer` works out which entity in one
-        is which in the other.
+        A handle is a reference by numbers that each peer picks for itself. `sides` are the client's
+        snapshot and the server's. `pairer` works out which of the client's entities is which of the
+        server's.
         """
         self._handles, self._sides, self._pairer = handles, sides, pairer
         self._registered: list[tuple[_EntityLists, _OwnHandles]] = []  # with the client's handles
@@ -91,12 +92,13 @@ class _Reader:
     def _own_handles(
         self, side: int, entities: Column, lists: _EntityLists, pattern: Pattern
     ) -> tuple[_OwnHandles, bool]:
-        """Return each entity's own handle, as (index, serial), and whether any has that member.
+        """Return each entity's own handle, and whether any entity has a member for its handle.
 
-        Others refer to the entity by those numbers. An entity whose handle is missing or unset gets
-        None. `side` is 0 for the client and 1 for the server. `lists` has the entities' type and
-        the way to their handles, and the user's `pattern` is for errors. The first handle is kept
-        as an example, by which to recognise others.
+        A handle is the two numbers, (index, serial), by which others refer to an entity. A missing
+        or unset one gives None. `entities` are the client's if `side` is 0, and the server's if 1.
+        `lists` has their type and the path from an entity to its handle. `pattern` is the user's
+        --handle, for errors. The client's first handle is kept as an example, by which to recognise
+        others.
         """
         handles = self._handles
         follower = Follower(lists.route, lists.type, self._sides[SERVER].schema)
@@ -129,11 +131,12 @@ class _Reader:
         raise NotFound(cause, self._sides[side].file, "--handle")
 
     def _register(self, side: int, own_handles: _OwnHandles, path: Path, steps: Steps) -> None:
-        """Record which entity of the list at `path` each handle refers to. Raise if two share one.
+        """Record which entity each handle refers to, so that a diff can follow references.
 
-        A diff can then follow references. `own_handles` has the (index, serial) that each entity
-        goes by, or None, and `steps` its id, by which the other file knows it too. `side` is 0 for
-        the client and 1 for the server.
+        A handle is the (index, serial) by which others refer to an entity. For each entity in the
+        list at `path`, `own_handles` has its handle or None. `steps` has each entity's id, as in
+        [UniqueID=7], by which the other file knows it too. `side` is 0 for the client and 1 for the
+        server. Raise if two entities have the same handle.
         """
         entities = self._handles.entities[side]
         id_space = printed(without_ids(path)).lower()  # ids in unrelated lists name other entities
@@ -155,11 +158,12 @@ class _Reader:
             entities[pair] = entity
 
     def pair_anonymous_entities(self) -> None:
-        """Match the two files' entities without an id by content, so references to them compare.
+        """Work out which entity without an id is which in the other file, by its content.
 
-        Partners get the same `token`, the key by which two references (handles) count as naming one
-        entity. So do entities that cannot be told apart. Call it once `read` has collected all the
-        lists.
+        A diff needs this to compare references (handles) to such entities. Two references count as
+        equal if their entities have the same key, the `token`. So partners get one token, and so do
+        entities that cannot be told apart. Call this after `read` has collected every list of
+        entities.
         """
         for lists, our_handles in self._registered:
             paired = self._pairer.pair(lists.ours, lists.theirs, lists.type, lists.path)
@@ -173,12 +177,12 @@ class _Reader:
                     }
 
     def _adopt_partners(self, our_handles: _OwnHandles, pairs: Sequence[Pair], path: Path) -> None:
-        """Give each client's entity without an id the identity of the server's that it matches.
+        """Give each client entity without an id the `token` of its partner on the server.
 
-        References to the two then compare as equal, since they go by this `token`. One without a
-        partner gets a token that matches nothing. `our_handles` has the (index, serial) by which
-        the client refers to each entity, and `pairs` the matched positions in the two lists at
-        `path`.
+        Two references count as equal if their entities have the same token. An entity without a
+        partner gets a token that matches nothing. `pairs` has the partners' positions in the
+        client's and the server's list at `path`. `our_handles` has the (index, serial) by which the
+        client refers to each entity in its list.
         """
         entities, partners = self._handles.entities[CLIENT], dict(pairs)
         for index, pair in enumerate(our_handles):
@@ -190,12 +194,12 @@ class _Reader:
     def _tokens_of_twins(
         self, lists: _EntityLists, positions: Sequence[int]
     ) -> dict[Hashable, Hashable]:
-        """Return a shared key for the entities without an id that cannot be told apart.
+        """Return the keys to replace so that identical entities without an id count as one.
 
-        Example: two arrows are equal in all that is not ignored, so a reference to either must
-        count as one to the first. References compare by a key, the token, and the result maps each
-        entity's to that of its first equal. `positions` picks the candidates from the server's
-        entities in `lists`.
+        A diff compares references to entities by such a key, the token. If two arrows are equal in
+        all that is not ignored, the result maps both their tokens to the first arrow's. `lists` has
+        the client's and the server's entities at one path. Only the server's at `positions` are
+        looked at.
         """
         packer = self._pairer.packer
         all_data = canonical_column(lists.theirs.take(positions), lists.type, packer.schema)
@@ -210,10 +214,11 @@ class _Reader:
         return shared_tokens
 
     def _targets_in(self, data: object) -> Iterator[Hashable]:
-        """Yield the key (token) of each entity without an id that the server's data refers to.
+        """Yield a key for each entity without an id that `data` refers to, at any depth.
 
-        `data` is an entity as dicts and lists. Two that look equal are still told apart if they
-        refer to different ones.
+        `data` is one of the server's entities, or a part of it, as dicts and lists. Each key, or
+        token, identifies the entity referred to. With these keys, the caller tells apart two
+        entities that look equal but have different targets.
         """
         if entity := self._handles.in_data(SERVER, data):
             if entity.is_anonymous:
@@ -225,12 +230,12 @@ class _Reader:
 
 
 def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> list[_EntityLists]:
-    """Return the lists of entities that a --handle pattern runs through, or [] if there are none.
+    """Return the lists of entities that a --handle pattern runs through, or [] if none.
 
-    The pattern says where each entity keeps the numbers that refer to it. `sides` are the client's
-    snapshot and the server's, whose lists come in pairs. They are at the pattern's last [*] that is
-    not a choice among an entity's fragments (components). For Entities[*].Fragments[*].Handle, that
-    is `Entities`.
+    The pattern says where each entity keeps its own handle, the numbers by which others refer to
+    it. For Entities[*].Fragments[*].Handle, the list is `Entities`: the one at the last [*] that
+    does not pick among an entity's fragments (components). `sides` are the client's snapshot and
+    the server's, and each result has the same list in both.
     """
     steps = pattern.steps
     wildcards = [depth for depth, step in enumerate(steps[:-1]) if step == "[*]"]

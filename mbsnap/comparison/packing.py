@@ -102,11 +102,12 @@ class Packer:
         return data
 
     def _entity_name(self, side: int, data: object) -> str | None:
-        """Return a name for the entity that `data` refers to, or None if it is no handle.
+        """Return a name for the entity that the plain `data` refers to, or None if to none.
 
-        Items can then match though peers number their handles differently. `side` is 0 for the
-        client and 1 for the server. Entities without an id all get one name, since they are yet to
-        be paired.
+        A reference (a handle) has numbers that each peer picks for itself. With names in their
+        place, a client's list item can still match the server's by content. `side` is 0 for the
+        client's data and 1 for the server's. Entities without an id all get one name, since they
+        are yet to be paired.
         """
         if entity := self.handles and self.handles.in_data(side, data):
             return "an entity" if entity.is_anonymous else f"entity {entity.token}"

@@ -27,11 +27,12 @@ class PairedBatches(NamedTuple):
     records: Sequence[int]  # the number of the pair of records in which each pair of values lies
 
     def only(self, indexes: Sequence[int]) -> "PairedBatches":
-        """Return just those at `indexes`, of many pairs of a client's and a server's value.
+        """Return a copy that has only the pairs at `indexes`.
 
-        A bulk search for differences so drops those that it has proved equal. `ours` and `theirs`
-        hold each side's values, and for each pair the rows say which two, and `records` in which
-        list item.
+        This object holds many pairs of a client's value and a server's. A bulk search for
+        differences calls this to drop the pairs that it has proved equal. For each pair, `our_rows`
+        has an index into the client's values (`ours`), and `their_rows` into the server's.
+        `records` has the number of the list item in which the pair lies.
         """
         return PairedBatches(
             self.ours,
@@ -65,11 +66,12 @@ class _Share(NamedTuple):
 def in_batches(
     ours: Selection, theirs: Selection, records: Sequence[int]
 ) -> Iterator[PairedBatches]:
-    """Yield pairs of a client's and a server's value, in groups that can be compared in bulk.
+    """Sort pairs of a client's and a server's value into groups to compare in bulk.
 
-    In each group, one side's values all lie in one batch: they have one type and shape. `ours` and
-    `theirs` are each some values with the indexes to use, and pair in order. `records` numbers the
-    list item that each pair lies in, and is carried along.
+    `ours` and `theirs` each hold one side's values and a list of indexes into them. The two nth
+    indexes make pair n. In each group, the client's values all have one type and the same members,
+    and so do the server's. `records` has, for each pair, the number of the list item (such as a
+    unit) that it lies in. The groups keep those numbers.
     """
     our_shares, their_shares = _shares(*ours), _shares(*theirs)
     if len(our_shares) == len(their_shares) == 1:
@@ -90,10 +92,11 @@ def in_batches(
 
 
 def _shares(values: Column | Batch, indexes: Sequence[int]) -> list[_Share]:
-    """Return the values at these indexes in batches of one type and shape, to compare in bulk.
+    """Sort the `values` at these indexes into batches of one type and shape.
 
-    `values` are a container's, of any kinds, or are one batch already. Each result has the
-    positions in `indexes` that fall in one batch, that batch, and the same values' positions in it.
+    A batch can be compared in bulk. `values` are a container's contents, of any kinds, or are one
+    batch already. Each `_Share` has a `batch`, and two positions for each chosen value in it: the
+    value's place in the argument `indexes`, and its place in the batch.
     """
     if isinstance(values, Column):
         is_one_batch_already = len(values.batches or ()) == 1

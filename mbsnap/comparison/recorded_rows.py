@@ -40,10 +40,10 @@ def is_recorded(snapshot: Snapshot) -> bool:
 
 
 def is_entity_list(path: Path) -> bool:
-    """Return whether a list at this path, in a frame of a recorded match, has all its entities.
+    """Return whether `path` leads to the list of all entities in a recorded match's frame.
 
-    A recording keeps them in no order, so a diff matches the client's with the server's in a
-    special way.
+    A recording keeps entities in no order. So a diff must pair the client's with the server's by id
+    or content, and never by position.
     """
     return path == (_ENTITIES,)
 
@@ -70,11 +70,12 @@ def entity_steps(entities: Column, type_: Type, packer: Packer) -> Steps:
 
 
 def fragment_steps(fragments: Column, type_: Type, packer: Packer) -> Steps:
-    """Return the path step, such as [_structType=Health], to each fragment of a recorded entity.
+    """Return the piece of path, such as [_structType=Health], for each of `fragments`.
 
-    Fragments are its components, which a diff matches and names by these steps. Several of one type
-    are not numbered apart, since a recording has no order, and an ignore pattern must cover them
-    all. `type_` is their declared type, and `packer` only lends the schema.
+    `fragments` are the components of one recorded entity, and `type_` is their declared type. A
+    diff matches and names them by these pieces. Several components of one type get the same piece,
+    since a recording has no order, and an ignore pattern must cover them all. `packer` is used only
+    for its schema.
     """
     types = Steps.by(STRUCT_TYPE, fragments, type_, packer.schema).ids
     steps = Steps(STRUCT_TYPE, types)
@@ -98,8 +99,9 @@ class RowPairer:
     def entities(self, steps: Sequence[Steps]) -> Pairing:
         """Return which of the client's recorded entities is which of the server's, for a diff.
 
-        They pair by id, which `steps` has for the client's list and then the server's. An entity
-        without an id is a single fragment (component), and pairs with the most alike of its type.
+        `steps` has the ids of the client's entities, and then those of the server's. Equal ids
+        pair. An entity without an id is a single fragment (component). It pairs with the other
+        side's most similar such fragment of the same type.
         """
         ours, theirs = steps
         our_positions = {id_: index for index, id_ in enumerate(ours.ids) if id_ is not None}
@@ -115,10 +117,11 @@ class RowPairer:
         return pairing_of(pairs, *map(len, self._lists))
 
     def fragments(self, steps: Sequence[Steps]) -> Pairing:
-        """Return which of one entity's fragments (components) on the client is which on the server.
+        """Return which of an entity's components on the client is which on the server.
 
-        They pair by type, which `steps` has for the client's list and then the server's. A
-        recording keeps no order, so several of one type pair by their content.
+        Components, or fragments, pair by struct type. `steps` has two entries, the client's and
+        then the server's, and the `ids` of each give the type of every component. A recording keeps
+        no order, so several components of one type pair by their content.
         """
         pairs: list[Pair] = []
         for candidates in _grouped([dict(enumerate(side.ids)) for side in steps]):
@@ -129,11 +132,12 @@ class RowPairer:
         return pairing_of(pairs, *map(len, self._lists))
 
     def _by_content(self, candidates: _Candidates, rows: list[LeavesByItem]) -> list[Pair]:
-        """Return pairs of client's and server's positions, for the most alike of `candidates`.
+        """Pair the client's and the server's list items by how alike their contents are.
 
-        It is for recorded items that no id tells apart. `rows` has, for each side, the set of each
-        item's values by its position. If some members are known to differ anyway, the items that
-        agree in all their other members pair first.
+        It is for recorded items that no id tells apart. `candidates` has those items' positions on
+        each side, and each pair is (client's position, server's position). `rows` has, for each
+        side, the set of each item's values by its position. If some members are known to differ
+        anyway, the items that agree in all their other members pair first.
         """
         settings = self._packer.hiding.settings
         groups = [candidates]
@@ -156,10 +160,11 @@ class RowPairer:
         return pairs
 
     def _contents(self, candidates: _Candidates, packer: Packer) -> list[LeavesByItem]:
-        """Return the set of values in each candidate item by position, for client and server.
+        """Return the contents of some list items, to match those that no id tells apart.
 
-        `candidates` has each side's positions in its list. Items that no id tells apart are matched
-        by these. `packer` extracts them, without what its settings ignore.
+        `candidates` has the items' indexes in the client's list and in the server's. The result has
+        a dict for each peer, from an index to that item's set of (path, value) pairs. `packer`
+        extracts the pairs, and leaves out what its settings ignore.
         """
         return [
             packer.leaves(side, self._lists[side], positions, self._type, self._path)

@@ -50,9 +50,9 @@ def compare_scalars(
     """Return how the client's number, text or bool differs from the server's, or else None.
 
     The files may be of different formats, whose spelling must not count. `is_typed` says that a
-    schema gave both values their type. Without one, the file that knows more about types decides
-    whether they are numbers, and of what width. `authority` ranks the client's and the server's in
-    that.
+    schema gave both values their type. `authority` has a rank for the client's file and one for the
+    server's, which is higher if the format records more about types. Without a schema, the higher
+    one decides whether the values are numbers, and of what width.
     """
     own, other = ours.value, theirs.value
     if type(own) is str or type(other) is str:
@@ -145,11 +145,12 @@ def _compare_numbers(
 def _untyped_kind(
     ours: Scalar, theirs: Scalar, own: float, other: float, authority: Authority
 ) -> tuple[bool, bool]:
-    """Return whether two numbers without a schema compare as 32-bit floats, and whether as ints.
+    """Return (as 32-bit floats?, as integers?) for comparing two numbers without a schema.
 
-    Example: JSON's 0.1 beside a binary file's 32-bit float is one too. The file that knows more
-    about types decides, and `authority` ranks the client's and the server's in that. `own` and
-    `other` are the numbers inside their scalars, `ours` and `theirs`.
+    `own` and `other` are the numbers inside the client's scalar, `ours`, and the server's,
+    `theirs`. `authority` ranks how much each of the two files records about types, and the higher
+    one decides. So JSON's 0.1 is compared as a 32-bit float if a binary file has such a float
+    there.
     """
     highest = max(authority)
     ranked = zip((ours, theirs), authority, strict=True)

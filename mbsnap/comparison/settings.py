@@ -75,8 +75,9 @@ class Comparison:
     def may_have_keys_below(self, path: Path) -> bool:
         """Return whether any --key may name a list that lies deeper than this path.
 
-        A --key says by which member a list's items pair. The quick bulk search must then leave
-        inner lists alone.
+        A --key says by which member a list's items pair. A diff has a shortcut that searches many
+        items at once and knows nothing of --key. If this is True, that shortcut must leave inner
+        lists to the full comparison.
         """
         return any("**" in lists.steps or len(lists.steps) > len(path) for lists, _ in self.keys)
 
@@ -126,10 +127,11 @@ class HidingPatterns:
         return reduce(or_, masks) if masks else None
 
     def _covering(self, path: Path) -> list[Pattern]:
-        """Return the user's patterns, to ignore values or bits, that name a path or one above it.
+        """Return the user's patterns for ignoring values or bits that name `path` or a parent.
 
-        A diff asks for every difference, so those that pick no particular item are matched once per
-        member.
+        A diff calls this for each difference that it finds, so it must be quick. A general pattern,
+        such as Units[*].Hp, names no particular item. The answer for such patterns is therefore
+        cached, and serves the same member in all items.
         """
         member = without_ids_keeping_types(path)
         general = self._general_by_member.get(member)

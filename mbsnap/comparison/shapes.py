@@ -99,10 +99,11 @@ def _as_struct(value: Value, other: Struct) -> Struct | None:
 
 
 def _with_named_subsystem(net_id: Struct, other: Struct) -> Struct | None:
-    """Return a player's net id with the online subsystem, such as Steam, that only `other` names.
+    """Return a player's online id, `net_id`, with its service's name taken from `other`.
 
-    A dump has just a number for the subsystem that a save names, which must not show in a diff of
-    the two. Return None in any other case.
+    `other` is the id at the same path in the other file. A save names the service (Unreal's online
+    subsystem), such as Steam, where a dump has just a number. A diff of the two must not report
+    that. Return None unless only `other` names the service and `net_id` has an Id.
     """
     subsystem, id_ = other.get("Type"), net_id.get("Id")
     is_numbered = text_of(net_id.get("Type")) is None and text_of(subsystem) is not None
@@ -129,10 +130,11 @@ def _as_text(struct: Struct, other: str) -> Value | None:
 
 
 def _net_id_text(net_id: Struct, other: str) -> str:
-    """Return a player's net id as text such as Steam:123, to compare with the other file's text.
+    """Return a player's online id, `net_id`, as text such as Steam:123.
 
-    Text leaves out the default online subsystem, and a dump has only a number for it. So where the
-    spelling may vary, it follows that text, `other`.
+    The result is compared with `other`, the other file's text for the id. Text leaves out the
+    default online subsystem, and `net_id` may have only a number for its subsystem. Neither is a
+    real difference, so in those cases the result spells the subsystem as `other` does.
     """
     subsystem, id_ = text_of(net_id.get("Type")), text_of(net_id.get("Id"))
     if not id_:

@@ -73,12 +73,12 @@ def arrives_late(evidence: EpisodeEvidence) -> Iterator[Sign]:
 
 
 def _find_arrival(lone: list[Finding], evidence: EpisodeEvidence) -> _Arrival | None:
-    """Follow a few entities or orders that one peer lacks, and return who gets them how much later.
+    """Return how late a peer gets the entities or tasks that it lacks when a desync begins.
 
-    The result has the errors that were followed, the late peer and the delay. That tells a delayed
-    spawn from a lost one, so it is None unless all are new and do arrive. `lone` are the errors
-    that report them missing. `evidence` has the run of differing frames that they begin, and opens
-    the match's other frames.
+    This tells a delayed spawn from a lost one. `lone` are the errors that report them missing, and
+    only a few are followed. `evidence` has the desync's frames, and opens the match's other frames.
+    The result has the errors that were followed, the late peer and the delay. It is None unless
+    newly made ones are missing on just one peer, and do arrive.
     """
     episode, match = evidence.episode, evidence.match
 
@@ -113,10 +113,11 @@ def _find_arrival(lone: list[Finding], evidence: EpisodeEvidence) -> _Arrival | 
 
 
 def _has_drawn_more(is_client: bool, evidence: EpisodeEvidence) -> bool:
-    """Return whether the client, or else the server, has drawn more random numbers than the other.
+    """Return whether one peer has drawn more random numbers than the other.
 
-    A peer that is late with a spawn cannot have, so that rules a delay out. The answer comes from
-    the diagnoses already made of the desync in `evidence`.
+    That peer is the client if `is_client`, and otherwise the server. A peer that is merely late in
+    spawning an entity cannot be ahead in random numbers, so True rules out such a delay. The answer
+    comes from the diagnoses already made of the desync in `evidence`.
     """
     for diagnosis in evidence.episode.diagnoses:
         clients_lead = (diagnosis.details or {}).get("draws")
@@ -128,12 +129,12 @@ def _has_drawn_more(is_client: bool, evidence: EpisodeEvidence) -> bool:
 def _usual_delay(
     paths: list[Path], frames: list[int], late: _Opener, early: _Opener, comparison: Comparison
 ) -> int | None:
-    """Return how many ticks most of the entities or orders at `paths` take to reach the late peer.
+    """Return the commonest delay in ticks with which entities or orders reach a peer.
 
-    A diagnosis reports this as a delayed spawn. `late` and `early` open each peer's snapshot by
-    frame number, and the early one has them in the first of `frames`. It is None unless all have
-    arrived by the last. The diff settings in `comparison` help to tell an arrival from a later
-    spawn that took its id.
+    A diagnosis reports this as a delayed spawn. `paths` lead to the entities or orders, which the
+    early peer has in the first of `frames`. `late` and `early` open each peer's snapshot by frame
+    number. Return None unless the late peer has them all by the last of `frames`. The diff settings
+    in `comparison` help to tell an arrival from a later spawn that reused the id.
     """
     waiting, delays = list(paths), Counter[int]()
     for previous, number in pairwise(frames):
@@ -156,11 +157,12 @@ def _usual_delay(
 def _is_a_later_spawn(
     arrived: _Record, original: _Record, born: list[_Record], comparison: Comparison
 ) -> bool:
-    """Return whether an entity that has `arrived` only shares its id with the awaited `original`.
+    """Return whether an entity that seems to arrive late is another one with the same id.
 
-    After a spawn that never came, the next one takes its id, which must not pass for a delay. It
-    then differs in that id alone from one of those `born` on the other peer in the same frame.
-    `comparison` has the diff's settings.
+    One peer spawned `original`, and some frames later `arrived` appears on the other peer with that
+    id. If the spawn was lost, the next entity took its id, which must not pass for a delay.
+    `arrived` then resembles one of `born`, the entities that the first peer spawned in that later
+    frame. Each entity comes with its snapshot, and `comparison` has the diff's settings.
     """
     own_distance = _distance(arrived, original, comparison)
     rivals = (rival for rival in born if not _record_at(arrived.snapshot, rival.place.path))

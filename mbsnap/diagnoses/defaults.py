@@ -87,10 +87,11 @@ def _sign(member: str, state: str, side: str, count: int, errors: list[Finding])
 
 
 def _errors_by_fragment_member(evidence: DiffEvidence) -> dict[Path, list[Finding]]:
-    """Return a diff's errors inside entities' fragments (components), by the fragment's own member.
+    """Return a diff's errors in entities' fragments (components), grouped by member.
 
-    Each key is a path for all entities, as in `Entities[*].Fragments[_structType=Burning].Stacks`.
-    Each is then checked for being unset throughout one peer.
+    `evidence` has the diff. A key is the path to a direct member of a fragment, for all entities,
+    as in `Entities[*].Fragments[_structType=Burning].Stacks`. Errors deeper inside that member
+    count as its own. The caller checks whether one peer leaves the member unset in every entity.
     """
     members: dict[Path, list[Finding]] = defaultdict(list)
     for group in evidence.divergence.groups:
@@ -122,11 +123,12 @@ def _records_with(member: RecordMember, battle: Battle, most: int | None) -> Ite
 
 
 def _how_unset(records: _Records, name: str, comparer: Comparer) -> str | None:
-    """Return words for how the member `name` is unset in all of one peer's structs, or else None.
+    """Return words for how the member `name` is unset in all of one peer's structs.
 
-    A diagnosis quotes them: "at its default", or "zero" or "absent" where no default is known.
-    `records` yields the structs in groups, given how many items to take from each list, or None for
-    all. `comparer` tests values against the default.
+    A diagnosis quotes the words: "at its default", or "zero" or "absent" where no default is known.
+    Return None if any struct has the member set. `records(n)` yields the structs in sets of one
+    shape, from only the first n items of each list, and `records(None)` yields them all. `comparer`
+    tests values against the default.
     """
     state = None
     for most in (FIRST_FEW, None):  # the first few usually settle it
@@ -146,9 +148,10 @@ def _how_unset(records: _Records, name: str, comparer: Comparer) -> str | None:
 
 
 def _values_of(records: Group, name: str) -> Iterator[Value]:
-    """Yield the value of the member `name` in each of some like structs, to see whether any is set.
+    """Yield the value of the member `name` in each of `records`, alike structs at one path.
 
-    To save time, it comes only once where all are the same.
+    The caller checks whether all are zero or at their default, which suggests that a peer never set
+    the member. To save time, a value that a whole batch of the structs shares comes only once.
     """
     for group in records.member(name):
         if group.batch.is_constant:

@@ -20,9 +20,10 @@ _FAR_BETTER = 4  # how many times fewer members must differ, for another id to b
 
 
 def _lists_of_records(evidence: DiffEvidence) -> list[KeyedLists]:
-    """Return the pairs of lists, such as of entities, that a diff kept for checks of their ids.
+    """Return the lists that may hold entities, to check if their ids explain a desync.
 
-    It is [] if the diff in `evidence` found no error inside the snapshots, as nothing needs
+    The diff in `evidence` kept them. Each entry has the client's and the server's list at one path.
+    Return [] if the diff has no errors, or only errors about a whole file, as nothing needs
     explaining then.
     """
     return evidence.comparer.pairer.keyed if evidence.errors_in_members else []
@@ -139,10 +140,11 @@ class _EntitiesById:
         return shifted
 
     def _those_that_fit(self, ids: list[int]) -> list[int]:
-        """Return the client's `ids` whose entity matches the server's `self.shift` ids lower.
+        """Return the client's `ids` whose entity the server has under `id - self.shift`.
 
-        Those were renumbered by an extra spawn. Such an entity must differ in far fewer values from
-        that one than from the server's with its own id, or in none if the server lacks that id.
+        Those were renumbered by an extra spawn. With a shift of 1, the client's entity 41 must be
+        far more like the server's 40 than like the server's 41. If the server has no 41, the
+        client's 41 must equal the server's 40 in every value.
         """
         # Each has the set of an entity's values, by its id.
         ours = self._states(CLIENT, ids)

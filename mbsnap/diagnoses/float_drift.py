@@ -30,11 +30,11 @@ class _Drift(NamedTuple):
 
 
 def float_drift(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a diagnosis if all a diff's errors are floats' last bits, or as small as those cause.
+    """Yield a diagnosis if float rounding explains every error of the diff in `evidence`.
 
-    Example: `Speed`, a 32-bit float, is off by 1 ULP, the step to the next float. `Location.X`, a
-    double that it is added to, is then millions of its own ULPs off, but only by 0.00003. Rounding
-    is to blame, and not logic.
+    Each error must be in a float's last bits, or be as small as such an error could cause. Example:
+    `Speed`, a 32-bit float, is off by 1 ULP, the step to the next float. `Location.X`, a double
+    that Speed is added to, is then millions of its own ULPs off, but only by 0.00003.
     """
     errors = evidence.errors
     # The first few usually settle it, and there may be millions.
@@ -56,11 +56,12 @@ def float_drift(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def _drift_in(errors: list[Finding]) -> _Drift | None:
-    """Return those of a diff's errors that are in floats' last bits, and how many others follow.
+    """Return a summary of a diff's `errors` if float rounding explains them all, or None.
 
-    The result also has the largest gap among the former, in steps from one float to the next
-    (ULPs). The others, the knock-ons, are further off but still tiny. It is None unless such
-    rounding explains all the errors, so that float drift is not blamed wrongly.
+    `errors` are the reported differences between client and server. The summary lists those in a
+    float's last bits, with their largest gap in ULPs, the steps from one float to the next. It also
+    counts the knock-ons: differences that are further off, but small enough to result from the
+    listed ones. None keeps float drift from being blamed wrongly.
     """
     ulps = [error.ulps or 0 for error in errors]
     if not min(ulps):
@@ -98,9 +99,11 @@ def _ulps_as_32_bit_floats(error: Finding) -> int:
 
 
 def _is_tiny(error: Finding) -> bool:
-    """Return whether a difference in a float is small enough to follow from another's last bits.
+    """Return whether the peers' difference in a float is small enough to be rounding.
 
-    A larger one rules out rounding as the cause of a desync.
+    A larger one rules out rounding as the cause of a desync. The limit is a few of the last bits of
+    the server's value. A small value gets the limit of a larger one (`_USUAL_FACTOR`), since
+    another float's rounding may have been multiplied into it.
     """
     value = error.server_value
     size = abs(value) if isinstance(value, int | float) else 0

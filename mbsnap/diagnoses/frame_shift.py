@@ -23,11 +23,11 @@ _CONFIRMING = 2  # further frames that must agree, since one may do so by chance
 
 
 def frame_shift(evidence: EpisodeEvidence) -> Iterator[Sign]:
-    """Yield the advice to pass --shift, if a client's frames equal the server's of other numbers.
+    """Yield the advice to pass --shift, if a client only numbers its frames differently.
 
-    Example: the client dumps before it counts the tick, and the server after. Its frames 7, 8 and 9
-    are then the server's 8, 9 and 10. `evidence` has a run of frames in which the client differs,
-    and can open others.
+    Example: the client dumps before it counts the tick, and the server after. The client's frames
+    7, 8 and 9 are then the server's 8, 9 and 10. `evidence` has the episode, a run of frames in
+    which the client differs, and the match, whose other frames are opened to test a shift.
     """
     episode = evidence.episode
     # One differing frame, after which the peers agree again, is no shift.
@@ -90,10 +90,12 @@ class _ShiftTrial:
         return [shift for shift in distinct if shift and self._server_has(self._frame + shift)]
 
     def frames_that_confirm(self, shift: int) -> int:
-        """Return how many frames show that the client's frame N is the server's N + `shift`, or 0.
+        """Return how many frames show that the client's frame N is the server's N + `shift`.
 
-        The first frame that differed already fits, but may do so by chance. It is 0 if a next frame
-        differs under the shift, or agrees just as well without it.
+        A client that is merely some frames ahead or behind looks like a desync. The caller has
+        found that the first differing frame agrees under the shift, but that may be chance, so the
+        next few are tried. Return 0 if one of those differs under the shift, or the first of them
+        agrees without it too.
         """
         ours = self._match.numbers[self._client]
         following = islice(ours, bisect_left(ours, self._frame) + 1, None)

@@ -76,12 +76,12 @@ def changes_that_balance(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def _speaks_against_order(member: Differences, involved: set[Step]) -> bool:
-    """Return whether one member's errors point to another cause of a desync than a loop's order.
+    """Return whether one member's errors suggest that loop order did not cause a desync.
 
-    `involved` has the path steps to the entities whose differences in other members cancel out, as
-    when peers run a loop in different orders. But damage also cancels out if an attacker hit
-    another target. So a changed target speaks against order, as does a difference outside those
-    entities.
+    Order is suspected when differences cancel out, as when one unit has 10 more gold and another 10
+    less. `involved` has the path steps to those entities, and `member` has the errors in some other
+    member. Lost health also cancels out if an attacker hit another target. So a changed target
+    gives True, as does a difference outside those entities.
     """
     if member.deltas and len(involved) != 2:
         return False  # among many records, floats may just follow from what was exchanged

@@ -43,12 +43,12 @@ def rng_diverged(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def _reason_for_draws(seed: Finding, lead: int, errors: list[Finding]) -> Finding | None:
-    """Return one of a diff's `errors` that could explain why a random seed differs, or None.
+    """Return one of a diff's `errors` that may explain why a random seed differs, or None.
 
-    `seed` is the error in that seed, and the user should look at its reason first. `lead` is how
-    many more numbers the client drew, and is negative for fewer. The likeliest is a changed choice
-    of target in the seed's own entity. Then comes a spawn on the side that is ahead, since spawning
-    makes draws, and then another target anywhere.
+    The user is told to look at that error first. `seed` is the error about the seed itself. `lead`
+    is how many more numbers the client drew, and is negative for fewer. The best explanation is
+    that the seed's own entity chose another target. Next is a spawn on the side that is ahead,
+    since spawning makes draws, and last a changed target in any entity.
     """
     record = seed.steps[: (record_depth(seed.steps) or 0) + 1]
     in_record = (error for error in errors if error.steps[: len(record)] == record)

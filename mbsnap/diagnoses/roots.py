@@ -89,12 +89,13 @@ def _path_of(diagnosis: Diagnosis) -> object:
 
 
 def _root_in_a_list(cause: str | None, pointing: list[Diagnosis], errors: list[Finding]) -> Root:
-    """Return the cause and path that identify a desync's bug, when a list's order is blamed.
+    """Return what identifies the bug behind a desync that is blamed on a reordered list.
 
-    Desyncs with the same result are grouped as one bug. `cause` is the leading diagnosis's id,
-    `pointing` the diagnoses that name a location, with the list's first, and `errors` the first
-    frame's differences. The order may have changed by coincidence. So the result also names what
-    the other diagnoses blame, or the only error: another order seldom shows in just one value.
+    Desyncs with equal results count as one bug. The result has `cause`, the id of the leading
+    diagnosis (a guess at the cause), and the list's path. `pointing` has the diagnoses that name a
+    location, and the first is about the list. The list may be reordered by coincidence, so the
+    result also names a second suspect: what the other diagnoses blame, or else the only one of
+    `errors`, the first frame's differences. A reordering seldom changes just one value.
     """
     # Almost any fault changes a random seed, so that diagnosis is no rival.
     others = (diagnosis for diagnosis in pointing if diagnosis.id != "rng-diverged")
@@ -106,11 +107,12 @@ def _root_in_a_list(cause: str | None, pointing: list[Diagnosis], errors: list[F
 
 
 def _member_after_a_flicker(first: Finding, episode: Episode) -> str | None:
-    """Return the next member to differ in a desync, if the first one has come and gone before.
+    """Return a second member to name a desync by, if the first to differ may be harmless.
 
-    `first` is the error that seems to begin `episode`, a run of frames that differ. A member that
-    differed earlier and agreed again (healed) may be harmless, so it takes another to tell two bugs
-    apart. It is None if the member of `first` never healed, or if all did.
+    `first` is the error that seems to begin `episode`, a run of frames that differ. Its member may
+    be harmless if it differed earlier and then agreed again (healed). Two unrelated bugs could then
+    look alike, so this gives the episode's earliest member that never healed. Return None if there
+    is none, or if the member of `first` never healed.
     """
     if printed(without_ids_or_keys(first.steps)) not in episode.healed_before:
         return None
@@ -149,9 +151,10 @@ def _likeliest(findings: Sequence[Finding]) -> list[Finding]:
 def _kind_of(errors: list[Finding], lone_ids: set[str]) -> _Kind:
     """Return the kind of one member's errors, which ranks how likely they caused a desync.
 
-    `lone_ids` has the `repr` of each entity's id that one peer lacks. A unit's choice of another
-    target ranks first, unless either target is among those, since a death then forced it. "Lone"
-    errors are of a whole item that only one peer has.
+    A unit that chose different targets on the two peers ranks first. That does not apply if a peer
+    lacks one of those targets, since a death then forced the choice. `lone_ids` has the `repr` of
+    the id of each entity that only one peer has. Likewise, a "lone" error is about a whole item
+    that only one peer has.
     """
     first = errors[0]
     if is_of_a_choice(first):
@@ -172,10 +175,10 @@ def _kind_of(errors: list[Finding], lone_ids: set[str]) -> _Kind:
 
 
 def _short_names(errors: list[Finding]) -> str:
-    """Return the members of the first few errors in words, such as `Gold or Health.Current`.
+    """Return the members in which the first few `errors` lie, as `Gold or Health.Current`.
 
-    `mbsnap triage`, which groups desyncs by bug, lists them as other places where one may have
-    begun.
+    The errors are differences between client and server. `mbsnap triage`, which groups desyncs by
+    bug, lists these members as other places where a desync may have begun.
     """
     return " or ".join(short_member(_member_of(error)) for error in errors[:_MOST_RIVALS])
 

@@ -92,8 +92,9 @@ def diagnose_diff(evidence: DiffEvidence, is_reconnect: bool = False) -> list[Di
 def diagnose_episode(evidence: EpisodeEvidence) -> list[Diagnosis]:
     """Return the likely causes of an episode, a run of frames in which a client differs.
 
-    To those that its first frame's diff gave, this adds the diagnoses in `TABLE` that look at other
-    frames. The leading one comes first.
+    `evidence` has the episode and the match around it. The diff of the episode's first frame
+    already gave some causes. This adds those that need other frames, from `TABLE`, the list of all
+    known causes. The result is in that list's order, where a cause may explain those after it.
     """
     diagnoses = list(evidence.episode.diagnoses)
     for rank, row in enumerate(TABLE):

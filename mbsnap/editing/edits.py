@@ -262,11 +262,11 @@ class Edits:
             self.edit_of(holder, ListEdit, value).removals.update(positions)
 
     def _require_resizable(self, place: Place) -> None:
-        """Raise an error unless the container at `place` may be replaced by one with fewer parts.
+        """Raise an error unless the container at `place` may be replaced by a smaller one.
 
-        A removal does that when it cannot cut the parts' bytes out. It would spoil a struct or a C
-        array of fixed layout, and a map or set that a save game holds as a list of changes to its
-        default, with removed keys among them.
+        A removal rewrites the whole container when it cannot just cut out the removed bytes. That
+        would spoil a struct or a C array, whose layout is fixed. It would also spoil a map or set
+        that a save game stores as changes to its default, if those changes remove keys.
         """
         value = place.value
         if place.parent and lists_removed_keys(place.parent.value):
@@ -434,10 +434,12 @@ class Edits:
             self._edited_rows.append((place.group, [place.row]))
 
     def bodies(self) -> dict[Source, list[Source]]:
-        """Return the byte arrays that have edits inside, keyed by the bytes that hold each.
+        """Return the byte arrays that have edits inside, listed under what holds each.
 
-        A body is a byte array whose content is itself encoded values. Writing and checking the file
-        use this to go into each, since it must be patched apart and then replaced as a whole.
+        A body is a byte array whose content is itself encoded values. A `Source` is the bytes of a
+        body or of the whole file, so each key is the file or an outer body. Writing and checking
+        the file use this to go into each body, which must be patched by itself and then replaced as
+        a whole.
         """
         bodies = defaultdict(list)
         for source in self.planned:
@@ -449,10 +451,10 @@ class Edits:
     def ancestors(self) -> dict[Source, list[Ancestors]]:
         """Return the containers around each edited value, so their sizes can be corrected.
 
-        A binary file records the sizes of its values, and only those in these containers change.
-        Each `Ancestors` has some alike containers, the indexes of those that hold an edit, and the
-        positions in them that lead to one. They are listed under the bytes that they lie in: the
-        file's own, or a nested byte array's.
+        A binary file records the sizes of its values, and an edit changes the size of all that
+        holds it. Each `Ancestors` has a `batch` of alike containers, the indexes (`rows`) of those
+        with an edit inside, and the `positions` of the members that lead to an edit. The result's
+        keys are the bytes in which the containers lie: the file's own, or a nested byte array's.
         """
         by_source: dict[Source, list[Ancestors]] = defaultdict(list)
         # Reading `planned` also completes `_edited_rows`, the locations of all edited values.

@@ -58,11 +58,12 @@ class Expected:
     def have_inserts(
         self, change: Change | None, old_starts: Sequence[int], containers: Sequence[Value]
     ) -> bool:
-        """Return whether containers that were read back hold every member or item that was added.
+        """Return whether `containers` hold every member or item that an edit was to add.
 
-        This is part of checking an edited file before it is saved. `change` is the edit that they
-        all had, or None. `old_starts` has the byte at which each started before, by which a number
-        that was planned for that struct alone is looked up.
+        They are structs or lists of the edited file, which is read back and checked before it is
+        saved. `change` is the edit that they all had, or None. One edit may give each struct a
+        different number in its new member. Those numbers are filed by the byte at which each struct
+        started before the edit, and `old_starts` has those offsets.
         """
         if isinstance(change, ListEdit) and change.inserts:
             return self._has_new_items(containers[0], change)  # no two lists share an edit
@@ -87,10 +88,11 @@ class Expected:
     def _have_new_member(
         self, structs: Sequence[Value], old_starts: Sequence[int], insert: Insert
     ) -> bool:
-        """Return whether each struct that was read back after an edit has the new member `insert`.
+        """Return whether all `structs`, read back after an edit, have the new member `insert`.
 
-        It must hold the planned value, or the file is not saved. That may include a number which
-        differs by struct, and is looked up by `old_starts`, the byte at which each started before.
+        The member must hold its planned value, or the file is not saved. A planned value may
+        include a number that differs from struct to struct. That number is looked up by
+        `old_starts`, each struct's byte offset before the edit.
         """
         for rows, members in batches_of(_member_column(structs, insert.name)):
             starts = [old_starts[row] for row in rows]
@@ -101,11 +103,12 @@ class Expected:
         return True
 
     def uniform_batch_has_inserts(self, change: Change | None, old: Batch, new: Batch) -> bool:
-        """Return whether many structs of one byte layout all have the members that `change` adds.
+        """Return whether many structs of one byte layout all have the members `change` adds.
 
-        `old` is the structs before the edit, and `new` the same ones read back. It verifies the
-        edit before saving, and is quicker than checking each. No change gives True, and one that is
-        not to structs gives False, since it cannot be checked this way.
+        `old` is the structs before the edit, and `new` the same ones read back. This verifies the
+        edit before saving, and is quicker than checking each struct. Return True if `change` is
+        None. Return False for any change but an edit of structs, since it cannot be checked this
+        way.
         """
         if not (isinstance(change, StructEdit) and isinstance(new.sample, Struct)):
             return change is None
@@ -119,10 +122,11 @@ class Expected:
         return True
 
     def _is_inserted(self, insert: Insert, old_start: int, found: Value) -> bool:
-        """Return whether `found`, a member read back after an edit, is as `insert` planned.
+        """Return whether `found`, a member read back after an edit, has the planned value.
 
-        One insert may serve many structs, each with a number of its own. `old_start`, the byte at
-        which this struct started before the edit, picks its number.
+        `insert` is the plan for that new member. One plan may serve many structs, and give the
+        member a different number in each (`varying`). Those numbers are filed by the byte at which
+        each struct started before the edit, which for this struct is `old_start`.
         """
         varying = insert.varying
         if not varying:
@@ -134,12 +138,13 @@ class Expected:
         return is_right
 
     def _are_all_inserted(self, insert: Insert, old_starts: Sequence[int], members: Batch) -> bool:
-        """Return whether `members`, a new member read back from many structs, are as planned.
+        """Return whether a member that an edit added to many structs was written as planned.
 
-        An edited file must pass this to be saved. They have one byte layout, so to save time only
-        the first is compared in full with `insert`, the planned member. The others must equal it,
-        but for any number that is planned for each struct apart, which is looked up by
-        `old_starts`, the bytes at which the structs started before the edit.
+        An edited file must pass this to be saved. `insert` is the planned member, and `members` are
+        its copies as read back, all with one byte layout. To save time, only the first copy is
+        checked in full. The others must equal it, except in numbers that the plan sets for each
+        struct separately. Those are looked up by `old_starts`, the structs' byte offsets before the
+        edit.
         """
         if not self._is_inserted(insert, old_starts[0], members[0]):
             return False
@@ -149,12 +154,12 @@ class Expected:
 def _differ_only_as_planned(
     found: Batch, planned: Value, insert: Insert, old_starts: Sequence[int]
 ) -> bool:
-    """Return whether the values in `found` are all equal, but for a number planned for each struct.
+    """Return whether a member that an edit added to many structs varies only as planned.
 
-    An edit added the member `insert` to many structs, and this spares checking each in full.
-    `found` is that member, or one part of it, as read back from them all, and `planned` is the same
-    part of the intended value. `old_starts` has the byte at which each struct started before the
-    edit, by which its number is looked up.
+    All copies of the member `insert` must be equal, except for one number in it that each struct
+    may have its own value for. That spares checking each copy in full. `found` is the member, or
+    one part of it, as read back from all the structs, and `planned` is the same part as intended.
+    `old_starts` has each struct's byte offset before the edit, the key to its own number.
     """
     # This is the placeholder, if any, that stands in the planned value for each struct's number.
     varying = insert.varying

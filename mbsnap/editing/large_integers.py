@@ -47,11 +47,12 @@ def _collect_large_integers(data: object, names: _Names, originals: _Originals) 
 
 
 def _restored(data: object, names: _Names, originals: _Originals) -> object:
-    """Return a copy of JSON-like data in which rounded doubles are their exact integers again.
+    """Return a copy of JSON-like data in which rounded doubles are exact integers again.
 
-    `originals` has the file's large integers, by the member names that lead to them and their
-    rounded value, and `names` lead to `data`. A double that several integers round to stays as it
-    is.
+    A tool that holds every number as a double rounds large ids, and an edit must not write those
+    back. `originals` has the file's large integers, by the member names that lead to them and their
+    rounded value. `names` are the member names that lead to `data`. A double that several integers
+    round to stays as it is.
     """
     if isinstance(data, dict):
         return {name: _restored(member, (*names, name), originals) for name, member in data.items()}

@@ -113,11 +113,12 @@ class Merger:
                 self.merge(place, self._data_at(place), data)
 
     def _finish_removals(self) -> None:
-        """Plan the removals that `remove` held back, now that all other changes are known.
+        """Plan the removals of members and items that had to wait for all other changes.
 
-        Each may lie in a delta, a map or set that a save game holds as a change to its default. If
-        that is to be written whole anyway, or cannot be cut, the parts are marked as _GONE in its
-        new content. Otherwise their bytes are cut out of the file.
+        Each may lie in a delta, a map or set that a save game holds as a change to its default.
+        Usually the removed value's bytes are just deleted from the file. But if the delta is to be
+        written whole anyway, or cannot be edited in place, the value is left out of the delta's new
+        content, by the marker _GONE.
         """
         can_edit = self.edits.can_edit
         # Those that could be cut out come last, since another may have their container rewritten.

@@ -73,10 +73,11 @@ class ReadBack:
         return has_same_trailer and self._values_match(old_root, new_root)
 
     def _change_of(self, value: Value) -> Change | None:
-        """Return the change planned for this value of the old file, or None if it has none.
+        """Return the change that an edit planned for this value of the old file, or None.
 
-        The check of the edited file asks, to know what difference to expect. A change to one of its
-        parts does not count. It is looked up in `_marks`, the sorted byte offsets of all edits.
+        The edited file is read back and checked, and this tells what difference to expect in
+        `value`. A change to a member or item inside the value does not count. The search goes by
+        `_marks`, the sorted byte offsets of all edits.
         """
         if not value.end:  # it has no bytes of its own
             return None
@@ -209,10 +210,11 @@ class ReadBack:
         return any(islice(_hold_marks(self._marks, column.starts, column.ends), _PROBES))
 
     def _batches_match(self, old: Batch, new: Batch) -> bool:
-        """Return whether each value in `new` is that in `old` with just its planned edits.
+        """Return whether each value in `new` is its value in `old` with just the planned edits.
 
-        Both are batches, alike values that are checked together for speed, from before and after
-        the edit. False may also mean that only a check of each value by itself can tell.
+        An edited file is read back and checked before it is saved. Each batch has many values of
+        one type and shape, checked together for speed: `old` from before the edit, and `new` from
+        after. False proves no fault, and the caller then checks the values one by one.
         """
         # Values that all have one byte layout, called uniform, allow a quicker check.
         if old.is_uniform or new.is_uniform:
@@ -239,11 +241,13 @@ class ReadBack:
     def _paired_parts(
         self, old: Batch, new: Batch, rows_by_change: _RowsByChange
     ) -> list[tuple[Part, Part]] | None:
-        """Pair each member of many containers with itself after an edit, to check in bulk.
+        """Pair the contents of many containers before an edit with their contents after it.
 
-        `old` and `new` are the containers before and after, and `rows_by_change` has their indexes
-        by the change planned for them. A `Part` is one member across all of them, or all their
-        items. Return None if the changes do not all leave the old parts at the same positions.
+        The edit can then be checked in bulk. `old` and `new` are the containers before and after.
+        `rows_by_change` maps each planned change to the indexes of the containers that get it. Each
+        pair is an old and a new `Part`: one member of all the structs, such as every unit's Hp, or
+        all the lists' items. Return None if they cannot be paired in bulk, as when a member ends up
+        at different positions in different structs.
         """
         outcomes = []
         for change, rows in rows_by_change.items():
@@ -272,10 +276,10 @@ class ReadBack:
     ) -> bool:
         """Return whether each container in `new`, read back after an edit, has its added parts.
 
-        If not, the edit went wrong. `rows_by_change` has the containers' indexes under the change
-        planned for them, or None for no change, so that those with one change are checked together.
-        `old_starts` has each one's old byte offset, by which a number planned for it alone is
-        looked up.
+        If not, the edit went wrong. `rows_by_change` maps each planned change, or None for no
+        change, to the indexes of its containers, which are checked together. One change may add a
+        member to many structs, with a different number in each. Those numbers are kept by the
+        struct's byte offset before the edit, which `old_starts` gives.
         """
         for change, rows in rows_by_change.items():
             if change is None:

@@ -72,10 +72,12 @@ def _sorted_patches(plans: list[Planned], editor: Editor) -> Iterator[RankedPatc
 
 
 def _patches_of(planned: Planned, editor: Editor) -> Iterable[RankedPatch]:
-    """Return the byte patches that make one planned change, in every value that it applies to.
+    """Return the byte patches that make one planned change, in every value that gets it.
 
-    `editor` encodes them for the file's format. Each is (start, end, size of the edited value,
-    sequence within the change, new bytes), so that sorting puts them in the order of writing.
+    `planned` has the change, and the one value or many same-shaped structs to apply it to. `editor`
+    encodes it for the file's format. A patch is (start, end, size of the edited value, sequence
+    within the change, new bytes), so that patches sort into the order of writing. At one offset,
+    the size puts an inner value's patch before its container's.
     """
     value, change = planned.value, planned.change
     size = value.end - value.start

@@ -100,11 +100,12 @@ class _Writer:
     def _members(
         self, struct: Struct, parts: list[TextPart], route: TextRoute, edit: StructEdit
     ) -> Iterator[str]:
-        """Yield the text, such as "Hp=5", of each member a struct has after `edit`, to be joined.
+        """Yield each member as text, like "Hp=5", for a struct like "(Hp=9,X=1)" after `edit`.
 
-        Its type's path comes first, if it has one. `parts` say where the old members lie in the
-        text, with one for each element of a C array. `route` is the positions that lead down to the
-        struct, by which changes inside its members are looked up.
+        The caller joins them. A type name such as /Script/Game.Aim comes first, if the struct has
+        one. `parts` say where the old members lie in the text, with one for each element of a C
+        array. `route` is the positions that lead from the outermost struct down to this one.
+        Changes inside its members are looked up by that.
         """
         element_indexes = {name: count() for name in struct.names}
         last_parts = {part.name: part for part in parts}
@@ -203,9 +204,10 @@ def _expected(old: Value, route: TextRoute, changes: Changes) -> Value:
 
 
 def _edited_struct(names: tuple[str, ...], values: list[Value], edit: StructEdit) -> Struct:
-    """Return the struct that the edit makes of one with these member names and values.
+    """Return what a struct with these member names and values should be after `edit`.
 
-    Members are added, removed and renamed. A struct's rewritten text is checked against the result.
+    The edit adds, removes and renames members. A file may hold a struct as text, such as (X=1,Y=2).
+    Once that text is rewritten, it is checked against this result.
     """
     members = {insert.name: insert.value for insert in edit.inserts if insert.after is None}
     for name, value in zip(names, values, strict=True):

@@ -65,11 +65,11 @@ class EntitySearch:
     def __init__(
         self, snapshot: Snapshot, or_handles: bool = False, further_words: Sequence[str] = ()
     ) -> None:
-        """Prepare to search a snapshot for lists of entities, which are known by ids or components.
+        """Prepare to search a snapshot for lists of entities, known by their ids or components.
 
-        With `or_handles`, a handle of its own, the numbers by which others refer to it, marks an
-        entity too. To save time, a value is opened only if its bytes hold a telltale word, such as
-        "uniqueid" or one of `further_words`.
+        A handle is the numbers by which other values refer to an entity. With `or_handles`, an item
+        that stores its own handle counts as an entity too. To save time, a value is decoded only if
+        its bytes hold a telltale word, such as "uniqueid" or one of `further_words`.
         """
         self.schema, self._or_handles = snapshot.schema, or_handles
         self._task_lists = {place.order for place in snapshot.task_lists}
@@ -216,22 +216,25 @@ def own_handle(lists: Sequence[Column], type_: Type, schema: Definitions) -> Own
 
 
 def _handles_along(route: Route, entities: Column, type_: Type, schema: Definitions) -> list[Pair]:
-    """Return the (index, serial) of the handle at `route`, a path in an entity, wherever it is set.
+    """Return the handle that each of `entities` has at `route`, leaving out unset ones.
 
-    A handle refers to an entity. If all of `entities` have distinct ones there, that member may be
-    each one's own. `type_` is an entity's declared type.
+    A handle is the (index, serial) that refers to an entity. `route` is the path from an entity to
+    one of its members, and `type_` is an entity's declared type. If no two entities have the same
+    handle there, that member may hold the entity's own handle, and not a reference to another
+    entity.
     """
     values = Follower(route, type_, schema).column(entities)
     return list(filter(None, owned([numbers(value, least=1) for value in values])))
 
 
 def _looks_own(route: Route, set_counts: list[int], entity_counts: list[int]) -> bool:
-    """Return whether a member of distinct handles is the entities' own, and not their targets.
+    """Return whether a member seems to hold each entity's own handle, and not a target's.
 
-    A handle refers to an entity, and --handle must name each one's own. `route` is the member's
-    path in an entity. For each file, the counts say how many entities have it set and how many
-    there are. .Handle or .Self is their own if half have it set. Under another name all must have
-    it, and if it is nested they must be many.
+    A handle is the numbers that refer to an entity, and --handle must name the own one. `route` is
+    the member's path in an entity, and no two entities have the same value there. For each file,
+    the counts say how many entities have the member set, and how many there are. A name like Handle
+    or Self passes if half have it set, and one like Target never does. Any other must be set in all
+    entities, which must be many if the member is nested.
     """
     last_step = route[-1]
     if _IS_OWN_STEP(last_step) and sum(set_counts) * 2 >= sum(entity_counts):

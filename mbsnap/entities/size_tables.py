@@ -118,19 +118,21 @@ def _usages_below(group: Group, path: Path) -> Iterator[_Usage]:
 
 
 def _step_to_items(items: Group) -> paths.Step:
-    """Return the path step to some like items of a list: [_structType=Health] by type, or [*].
+    """Return the path step for `items`, alike items of a list: [_structType=Health] or [*].
 
-    `inspect`'s table of what fills a file so gets separate rows for each struct type in a list.
+    The first form is for structs that name their type. It gives each such type its own rows in
+    `inspect`'s table of what takes up a file's bytes.
     """
     type_ = items.sample.struct_type if isinstance(items.sample, Struct) else None
     return paths.id_step(STRUCT_TYPE, short_type_name(type_)) if type_ else paths.ANY_ITEM
 
 
 def _border_sums(group: Group, sample: Struct) -> list[int]:
-    """Return the offsets at which like structs start and each member ends, summed over them.
+    """Return many structs' summed start offsets, then each member's summed end offsets.
 
-    The difference of two neighbouring sums is the size of that member in all of them, for the table
-    of sizes. `sample` is one of the structs in `group`.
+    `group` is the structs of one shape at one path, and `sample` is one of them. The difference of
+    two neighbouring sums is the bytes that one member takes in all the structs, which the report of
+    sizes shows.
     """
     if offsets := group.batch.offsets:  # the structs are laid out alike, so none need be opened
         return [sum(offsets(border)) for border in _borders(sample)]

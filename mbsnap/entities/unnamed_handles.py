@@ -10,11 +10,12 @@ from mbsnap.values.paths import Pattern
 
 
 def unnamed_handles(comparer: Comparer) -> Iterator[Finding]:
-    """Yield an error for each list of entities that --handle leaves out, but that handles name.
+    """Yield an error for each list of entities that is referred to, yet not in --handle.
 
-    A handle is a reference to an entity, and --handle says where entities have their own. With only
+    A handle is a reference to an entity, and --handle says where entities keep their own. With only
     --handle Units[*].Handle, a unit's target among the Buildings names no known entity. Two such
-    handles count as equal, so a wrong target would pass. The comparer must have finished.
+    handles count as equal, so a wrong target would pass. `comparer` must have finished its diff of
+    the client's and the server's snapshot.
     """
     log, advised = comparer.log, set()
     # For each file, the path and numbers of every handle that led to no known entity.

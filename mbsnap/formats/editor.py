@@ -107,12 +107,12 @@ class Editor:
         raise NotImplementedError
 
     def varying(self, number: Codec) -> Varying | None:
-        """Return a placeholder number, so one byte patch can serve many structs in a migration.
+        """Return a placeholder number, so that one byte patch can serve many structs.
 
-        Each struct gains a member with a number of its own, which later replaces the placeholder's
-        bytes in the patch. `number` is the writer for that number's type. None, the default, means
-        that this format cannot find a placeholder again by its bytes, so each struct needs its own
-        patch.
+        A migration may add the same member to many structs, with a different number in each. The
+        patch is made once with the placeholder, and each struct's own number then replaces the
+        placeholder's bytes. `number` is the writer for that number's type. None, the default, means
+        that this format cannot find those bytes again, so each struct needs its own patch.
         """
         return None
 

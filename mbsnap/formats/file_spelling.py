@@ -137,20 +137,22 @@ class FileSpelling:
         return counts
 
     def _may_hold_typed_values(self, group: Group) -> bool:
-        """Return whether anything inside `group`, same-shaped values at one path, may have a type.
+        """Return whether the schema may declare a type for anything inside some alike values.
 
-        If not, they are skipped when counting how the file writes each type. A bare `Type` means
-        that the schema says nothing of them. An FInstancedStruct inside still names its own type,
-        which helps only if the user's schema defines types (`own`).
+        `group` is those values, at one path. mbsnap counts how the file writes each type, such as a
+        vector as a list, to write new values alike, and on False it skips the group. A bare `Type`
+        means that the schema says nothing of the values. An FInstancedStruct inside still names its
+        own type, which helps only if the user's schema defines types (`own`).
         """
         return type(group.type) is not Type or bool(self._schema.own)
 
 
 def _kind_of(declared: Type) -> SpelledKind | None:
-    """Return the kind of a schema type that files write in several forms, or None if it has one.
+    """Return which kind of type this is, if files write it in several forms, or else None.
 
-    A vector may be an object or a list, an enum a name or a number, and a byte array a list or
-    binary. A new value of such a type must follow its file.
+    `declared` is a type in the schema. A vector may be an object or a list, an enum a name or a
+    number, and a byte array a list or binary. A new value of such a type must take the form that
+    its file uses.
     """
     # A native struct is one of the engine's own, such as FVector.
     if isinstance(declared, StructType) and declared.native:

@@ -101,9 +101,9 @@ class Planned(NamedTuple):
     def starts(self) -> Sequence[int]:
         """Return the offset in the file of each value that this planned edit changes.
 
-        It changes `value` alone, or else each value in `batch`, a set of the same shape. Where a
-        migration gives each struct a new member with a number of its own, that number is looked up
-        by the struct's offset.
+        The edit changes `value` alone, or else each of the alike values in `batch`. A migration may
+        add a member to many structs, with a different number in each, and those numbers are looked
+        up by these offsets.
         """
         return self.batch.starts() if self.batch else [self.value.start]
 

@@ -161,9 +161,10 @@ class _PatternRows(TemplateRows):
     ) -> None:
         """Hold the values that matched one regular expression, to read their members in bulk.
 
-        `starts` and `ends` are their byte ranges. `varying` has the joined bytes of each member
-        that differs among them, by where it ends in the sample, the value that `pattern` was made
-        from.
+        `starts` and `ends` are the values' byte ranges. `pattern` was made from one parsed value,
+        the sample. `varying` has an entry for each member that differs among the values. Its key is
+        the offset at which that member ends in the sample, and it holds the member's bytes from all
+        the values, joined.
         """
         self.starts = starts
         self._ends = ends
@@ -201,11 +202,12 @@ class _PatternRows(TemplateRows):
         return self._pattern.source.decode_column(self._varying[leaf.end], len(self.starts))
 
     def offsets(self, at: int) -> Sequence[int]:
-        """Return where byte `at` of one parsed struct, the sample, lies in each of its shape.
+        """Return the file offset that corresponds to `at` in each of many structs of one shape.
 
-        An edit planned on the sample can then be made in all. They matched a regular expression
-        with a group, a "hole", for each number, bool or string. Holes vary in length, so an offset
-        between two is found by matching again. `at` must not be inside one.
+        `at` lies in one parsed example, the sample, and an edit planned there can then be made in
+        all. The structs matched a regular expression with a group, a "hole", for each number, bool
+        or string. Holes vary in length, so an offset between two is found by matching again. `at`
+        must not be inside a hole.
         """
         pattern, sample = self._pattern, self._pattern.sample.value
         holes_before = bisect_right(pattern.hole_ends, at)

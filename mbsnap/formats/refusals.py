@@ -137,8 +137,10 @@ def _first_tagged(data: bytes, start: int, end: int) -> int | None:
 def not_msgpack(data: bytes, error: MbsnapError) -> MbsnapError:
     """Return the error to show for data on which the MessagePack reader raised `error`.
 
-    One byte in seven starts a MessagePack container, so other data gets that far by chance.
-    Oodle's first byte, 8C, also opens a map of twelve entries.
+    That is `error` itself only if the data really looks like MessagePack. One byte in seven starts
+    a MessagePack container, so other data reaches that reader by chance, and is then called
+    unknown. Data from the Oodle compressor gets its own error: its first byte, 8C, also opens a map
+    of twelve entries.
     """
     if _LIKELY_OODLE.match(data):
         return MbsnapError(compression.OODLE, place="byte 0")

@@ -56,10 +56,11 @@ class Battle:
 
     @cached_property
     def agents(self) -> Records:
-        """Return a struct for each agent (unit) in each task, an order such as to move or chase.
+        """Return a struct for each agent (unit) in each task, a command such as to move.
 
-        They are in the tasks' order, and each has one unit's progress. Validation rules read one
-        member of all of them at once, and know an agent by its position here.
+        Each struct holds one unit's progress. The first task's agents come first, then the
+        second's, and so on. Validation rules read one member of all agents at once, and know an
+        agent by its index here.
         """
         return self.tasks.member("TrackedAgents").items()
 
@@ -72,11 +73,11 @@ class Battle:
         return self._column(self.tasks, self.task_type, name)
 
     def of_agents(self, name: str) -> list[Any]:
-        """Return each agent's value of the scalar member `name`, such as "UniqueID", in order.
+        """Return each agent's value of the scalar member `name`, such as "UniqueID".
 
-        An agent is a unit's entry in a task, an order such as to move. Validation rules read these
-        lists. A missing id or an invalid value is None, so that they pass over what is already
-        reported.
+        An agent is a unit's entry in a task, a command such as to move. The values are listed task
+        by task, for validation rules to read. A missing id or an invalid value is None, so that the
+        rules skip what is already reported.
         """
         return self._column(self.agents, self.agent_type, name)
 
@@ -90,9 +91,10 @@ class Battle:
 
     @cached_property
     def agent_counts(self) -> list[int]:
-        """Return how many agents (units) each task, an order such as to move, is given to.
+        """Return how many agents (units) each task, a command such as to move, is given to.
 
-        The counts are in the tasks' order. Validation checks them, and `inspect` shows them.
+        The list has one count for each task, by the task's index. Validation checks the counts, and
+        `inspect` shows them.
         """
         return self.sizes("TrackedAgents")
 
@@ -162,10 +164,11 @@ class Battle:
         return column
 
     def _valid_values(self, batch: Batch, type_: ScalarType) -> Sequence[Plain]:
-        """Return like scalars as the schema's `type_` spells them, with None if invalid.
+        """Return the values in `batch` converted to the schema's `type_`, or None if invalid.
 
-        Validation rules then need not mind the file's format. An enum that the file stores as 1,
-        for example, comes back as "ChaseAttack".
+        `batch` has values that the file stores with one type, such as one member of many structs.
+        The result has an entry for each. Validation rules then need not mind the file's format: an
+        enum that is stored as 1, for example, comes back as "ChaseAttack".
         """
         if not isinstance(batch.sample, Scalar):
             return [None] * len(batch)

@@ -18,8 +18,8 @@ class Breach(NamedTuple):
     def as_finding(self, file: str) -> Finding:
         """Return this broken rule as an entry for the validation report, about the named file.
 
-        Its `evidence` identifies the fault beyond its path, and `records` is how many structs share
-        it.
+        `evidence` has facts that identify the fault beyond its path, such as {"value": 7} for a bad
+        id. `records` is how many structs have the same fault, and becomes the entry's count.
         """
         details: dict[str, object] = {}
         if self.evidence:

@@ -75,10 +75,11 @@ def _groups_around_tasks(snapshot: Snapshot) -> Iterator[Group]:
 
 
 def _are_tasks_in_a_list(group: Group) -> bool:
-    """Return whether a group of like values are items of a list, and have a task's key members.
+    """Return whether the values in `group` are list items with MyTaskID and TrackedAgents.
 
-    Tasks are the plugin's orders to units. The search for them passes over such a list when it lies
-    in a map, as in a map from team to tasks. The user must then be told that they would go
+    `group` has values of one shape at one path, and its `sample` is one of them. Such structs look
+    like tasks, the plugin's commands to units. The search for tasks skips a list that lies in a
+    map, such as a map from team to tasks. The user must then be told that those tasks would go
     unchecked.
     """
     record = group.sample
@@ -117,12 +118,12 @@ def _mentions_tasks(content: bytes) -> bool:
 
 
 def _may_be_encoded_data(group: Group, content: bytes) -> bool:
-    """Return whether a value's bytes, `content`, could be encoded data that hides the tasks.
+    """Return whether a value's bytes, `content`, could be encoded data that hides tasks.
 
-    Those are the orders to units, which `validate` would then miss. A long text like
-    "eJzLSM3JyQcA..." could, as base64 or hex, and so could any bytes that are no text. Ordinary
-    text cannot, nor can an empty value. `group`, the like values that it is among, tells whether it
-    is text.
+    Tasks are the orders to units, and `validate` would miss encoded ones. A long text like
+    "eJzLSM3JyQcA..." could be base64 or hex, and any binary value could hold them too. Ordinary
+    text and empty values cannot. `group` is this value and others of its type, and its `sample`
+    shows whether they are text.
     """
     if isinstance(group.sample, Scalar) and isinstance(group.sample.value, str):
         return _BASE64_OR_HEX.fullmatch(content) is not None

@@ -46,11 +46,11 @@ def graft(type_: Type, route: Sequence[Group], leaf: Type) -> Type:
 
 
 def _may_hold_anything(type_: Type, content: Group) -> bool:
-    """Return whether a declared type is only a wrapper, which leaves the type of its content open.
+    """Return whether a declared type is a wrapper, which leaves its content's type open.
 
-    A list that is found inside it may then be given a type. An instanced struct, which holds a
-    struct of any type, is one. So is a byte array if `content`, the values found directly inside
-    it, have a member's name as their `key`.
+    A list that is found inside a wrapper may be given a type. An FInstancedStruct is a wrapper,
+    since it holds a struct of any type. So is a byte array in which a struct was found. `content`,
+    the values directly inside, shows that: its `key` is a member's name, and None for plain items.
     """
     holds_a_struct = isinstance(type_, ArrayType) and type_.is_bytes and content.key is not None
     return holds_a_struct or isinstance(type_, InstancedType)

@@ -56,12 +56,12 @@ class Merges:
             self._follow_executors(shell)
 
     def _follow_executors(self, shell: int) -> None:
-        """Find the task that finally runs the agents of `shell`, a merged-away task's position.
+        """Find the task that finally runs the agents of the merged task at index `shell`.
 
-        A task is an order to agents (units). One that a merge has emptied names its executor, the
-        task that took them, which may have been merged too. The chain's end goes into
-        `last_executors`, and a loop into `cycles`. The walk stops at a shell that an earlier one
-        has settled, so all of them take linear time.
+        A task is an order to agents (units). A merge empties one, the shell, into another, its
+        executor, which may have been merged too. The end of that chain goes into `last_executors`,
+        and a loop into `cycles`. The walk stops at a shell whose end is known already, so that
+        following every shell takes linear time.
         """
         trail: dict[int, None] = {}  # a set that keeps its order
         task: int | None = shell
@@ -153,12 +153,14 @@ def _merged_chases(battle: Battle, merges: Merges) -> Iterator[Breach]:
 
 
 def _bad_executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    """Yield a validation fault for each task that was merged into a missing or a merged-away task.
+    """Yield a validation fault for each task merged into a missing or merged-away task.
 
     `battle` has the tasks, orders to agents (units). A merge leaves an emptied task, the shell, and
-    `merges` links it to the executor that took its agents. One fault is reported once. So a shell
-    in a cycle is passed over, and so is one whose agents sit in a task with a missing or repeated
-    id, which is probably the executor that it means.
+    `merges` links it to the executor, the task that took its agents.
+
+    Two cases are reported elsewhere, and so are passed over. One is a ring of shells. The other is
+    a missing executor, when the shell's agents sit in a task with a missing or repeated id: that
+    task is probably the executor.
     """
     in_cycles = {shell for cycle in merges.cycles for shell in cycle}
     explained_shell_ids = {
@@ -183,12 +185,13 @@ def _bad_executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
 
 
 def _bad_origins(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    """Yield a validation fault where units' OriginTaskID names no task merged into their own.
+    """Yield a fault where units' OriginTaskID names no task merged into their own.
 
     `battle` has the tasks, orders to agents (units). `merges` links each task that a merge emptied
-    (a shell) to the executor that took its agents. Each of those must name its shell, or its events
-    reach the wrong Blueprint. The agents of one task that name the same origin share one fault.
-    There is none where another may explain it, such as a shell that lacks its id.
+    (a shell) to the executor that took its agents. Each moved agent must name its shell, or its
+    events reach the wrong Blueprint. The agents of one task that name the same origin share one
+    fault. Nothing is yielded where a different fault may be the cause, such as a shell that lacks
+    its id.
     """
     a_shell_lacks_its_id = any(merges.is_shell[task] for task in merges.tasks_without_own_id)
     for (holder, origin_id), agents in merges.moved_agents.items():

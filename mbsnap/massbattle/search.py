@@ -122,10 +122,12 @@ class _Search:
         return bool(sample.columns) and (group.batch.may_hold_lists or not self.scores)
 
     def _score_records(self, structs: Group, is_in_map: bool) -> None:
-        """Score the lists that hold these like structs, by their likeness to the sought struct.
+        """Score each list that holds `structs`, in the search for a file's tasks or players.
 
-        `self.fit` gives the score, and the search returns the lists with the best. A list inside a
-        map (`is_in_map`) gets none, and only keeps an empty list from being taken instead.
+        `structs` share one type and shape, and `self.fit` rates how much they look like a task (an
+        order to units) or a player. The best-scoring lists win. A list inside a map (`is_in_map`)
+        gets no score. But any likeness stops the search from falling back on an empty list with a
+        fitting name.
         """
         assert isinstance(structs.sample, Struct)
         score = self.fit(structs.sample)
@@ -142,11 +144,13 @@ class _Search:
                 self.scores[place] = max(score, self.scores.get(place, NO_FIT))
 
     def _settle_unopened(self, lists: Group, is_in_map: bool) -> bool:
-        """Try to judge some like lists without reading all their items, and return True if so.
+        """Try to accept or dismiss some lists without reading them, and return True on success.
 
-        That saves time in a search for the list of some kind of struct. The lists get the top score
-        if each starts with what is surely such a struct, unless they are inside a map. They are
-        dismissed if their bytes lack `telltales`, the names of its typical members.
+        This speeds up the search for the list that holds one kind of struct, such as the commands
+        to units. `lists` has lists of one type at one path. They are accepted, as `SURE` in
+        `scores`, if each starts with what is surely such a struct and they lie in no map
+        (`is_in_map`). They are dismissed if their bytes hold none of `telltales`, the names of that
+        struct's typical members.
         """
         if not is_in_map and all(map(self._starts_with_sure_record, lists.batch)):
             self.scores |= dict.fromkeys(lists.places(), SURE)
@@ -166,11 +170,12 @@ class _Search:
         return isinstance(first, Struct) and self.fit(first) == SURE
 
     def _is_wide_and_unrelated(self, group: Group) -> bool:
-        """Return whether the search can skip a group of like values, as huge and unrelated objects.
+        """Return whether the values in `group` are huge objects that the search can skip.
 
-        An object keyed by id, such as {"1": {...}, "2": {...}}, would be slow to search member by
-        member. Taken as a list, its values come in only a few shapes, which are checked for any
-        hint of the kind of struct that the search is for.
+        The search is for one kind of struct, such as the commands to units, and `group` has values
+        of one shape at one path. An object keyed by id, such as {"1": {...}, "2": {...}}, would be
+        slow to search member by member. So its values are sorted by shape, and one example of each
+        shape is checked. The objects are skipped if no example hints at the sought struct.
         """
         entries = as_entries(group.batch)
         if not entries:  # they are no such huge objects
@@ -182,11 +187,11 @@ class _Search:
         )
 
     def _suggests_records(self, struct: Struct) -> bool:
-        """Return whether a struct hints that the kind of struct being sought is in or near it.
+        """Return whether a struct hints that the tasks or players being sought are nearby.
 
-        It does if `self.fit` finds a likeness, or if a member's name has `self.word`, such as
-        "task", or ends in "records". A huge object is searched in full only if it holds such a
-        hint.
+        A task is an order to units. It is a hint if `self.fit` rates the struct as like one, or if
+        a member's name contains `self.word`, such as "task", or ends in "records". A huge object is
+        searched in full only if it holds such a hint.
         """
         if self.fit(struct) != NO_FIT:
             return True
@@ -195,10 +200,11 @@ class _Search:
 
 
 def _is_named_for(member_name: str | None, word: str) -> bool:
-    """Return whether a member's name suggests a list of the lower-case `word`, such as "task".
+    """Return whether a member's name suggests a list of `word`: "task" or "player".
 
-    ActiveTasks counts, and TaskIDs does not. An empty list can only be recognised so. None, for a
-    value that is no member, gives False.
+    Games name these lists as they like, so mbsnap searches for them, and an empty list has only its
+    name to go by. ActiveTasks counts, and TaskIDs does not. `word` must be in lower case. A
+    `member_name` of None, for a value that is no member, gives False.
     """
     if member_name is None:
         return False
@@ -207,12 +213,12 @@ def _is_named_for(member_name: str | None, word: str) -> bool:
 
 
 def _may_hide_records(group: Group) -> bool:
-    """Return whether some values may be the list that a search is for, in an unreadable form.
+    """Return whether some values may be the list of tasks or players, in unreadable form.
 
-    `group` has values of one type under a promising name. `TaskRecords: null` may be the list, and
-    so may undecoded bytes, or text or a filled list under a name that ends in "Records". An empty
-    list elsewhere must then not be taken for it. A list that does hold the sought structs is found
-    anyway, and then this does not matter.
+    If so, the search for that list must not settle for an empty list elsewhere. `group` has values
+    of one type, at the file's top or under a name like TaskRecords. Null and undecoded bytes give
+    True. So do text and a filled list, if the name ends in "Records". A readable list of the sought
+    structs is found anyway, and then the answer does not matter.
     """
     sample = group.sample
     if isinstance(sample, Raw) or is_null(sample):

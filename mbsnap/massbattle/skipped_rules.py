@@ -13,11 +13,12 @@ _AGENT_MEMBERS = "UniqueID", "GoalIndex", "CustomPathIndex", "OriginTaskID", "St
 
 
 def skipped_rules(battle: Battle) -> tuple[list[Finding], list[str]]:
-    """Return errors and caveats about the validation rules that the schema keeps from running.
+    """Return errors and remarks about the validation rules that could not run.
 
     `battle` has the snapshot's tasks (orders) and agents (the units in them). A rule cannot read a
-    member of those that the schema lacks. Such a member is an error if the file holds it, since it
-    then went unchecked. Those that the file lacks too share one caveat.
+    task's or agent's member that the schema lacks. If the file holds such a member, it went
+    unchecked, and gets an error. The members that the file lacks too are named in one remark for
+    the report.
     """
     if not battle.snapshot.task_lists:
         return [], []

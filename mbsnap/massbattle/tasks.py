@@ -78,9 +78,10 @@ def _root_type(document: Document, schema: Schema, as_stored: bool) -> Type:
 
 
 def _may_be_of(value: Value, root: Type) -> bool:
-    """Return whether a file's top value may be of the schema's root type, and so be read by it.
+    """Return whether a file's top `value` may be read as the schema's top type, `root`.
 
-    It may not if that is a struct with members, and the value is no struct or shares none of them.
+    If `root` is a struct with members, the value must be a struct too, and must be empty or have
+    one of those members. Any other `root` accepts every value.
     """
     if not (isinstance(root, StructType) and root.members):
         return True

@@ -123,10 +123,12 @@ class DumpFolder(FrameSource):
         return len(self._frames)
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a survey that has the search for a desync compare all of the frames `numbers`.
+        """Return a plan that makes the search for a desync compare every frame in `numbers`.
 
-        A survey gives each frame a mark, and a run of equal marks is compared only once. Files show
-        nothing until they are read, so each gets another mark, and the other parameters go unused.
+        A `Survey` gives each frame a mark, and a run of frames with equal marks is compared only
+        once. Snapshot files show nothing until they are read, so here every frame gets a different
+        mark. The server's frames, the `shift` in their numbers and `settings` are not needed for
+        that.
         """
         return Survey(numbers, marks=range(1, len(numbers) + 1))
 

@@ -85,11 +85,12 @@ def in_match(match: str, server: str | None, settings: Settings) -> Lineup:
 def _main_lineup(
     listing: Listing, entries: dict[str, Entry], wanted: str | None, settings: Settings
 ) -> Lineup:
-    """Choose the server and clients among a folder's files and subfolders, or raise MbsnapError.
+    """Return which of a folder's files or subfolders is the server, and which are clients.
 
-    They are those with the richest kind of evidence (recordings, dumps or logs) that `listing`
-    found. `entries` says whose each path is. The server is the peer with the name `wanted` by
-    --server, or else the one named like a server, or else for now the first.
+    `listing` is the folder's contents, and only its richest kind of evidence counts: recordings,
+    else dumps, else logs. `entries` gives each path's peer and files. The server is the peer that
+    --server names (`wanted`), or else the one named like a server. Failing that it is the first,
+    and the result marks that as a guess. Raise MbsnapError if there are no two peers to compare.
     """
     if not listing.kind:
         holds = "a recording, a folder of dumps or a log for each of two or more peers"
@@ -210,8 +211,8 @@ def _the_server(peers: Sequence[str], wanted: str | None, match: str) -> str:
 def _peers_named(wanted: str, peers: Sequence[str]) -> list[str]:
     """Return the peers' paths that `wanted`, the value of --server, may mean.
 
-    They have it as their path, or as their name in any case. Failing that, as a name before an
-    extension.
+    `wanted` may be a peer's whole path, or its name in any letter case. If no peer fits so, try the
+    names without their extensions.
     """
     names = {peer: peer_name(peer).lower() for peer in peers}
     exact = [peer for peer in peers if wanted == peer or wanted.lower() == names[peer]]

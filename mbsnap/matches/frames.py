@@ -192,19 +192,21 @@ class FrameSource(Mapping[int, Frame]):
 
     @abstractmethod
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a first look at this client's frames, so that few need comparing to find a desync.
+        """Take a quick look at this client's frames, so that few need a full comparison.
 
-        Each of the frames `numbers` is set beside the server's frame `shift` numbers later, and
-        gets a mark. That is false if they agree, and equal for frames in which the same parts
-        differ.
+        Each frame N in `numbers` is set beside frame N + `shift` of `server`, under the user's
+        `settings`. The result has a mark, a hashable value, for each. A mark is false if the two
+        peers agree. Frames in which the same parts differ get equal marks, and of several such
+        frames in a row only one is compared.
         """
 
     def cannot_judge(self, server: Self, number: int, shift: int, members: list[str]) -> bool:
-        """Return whether some members may differ from the server's in a frame that showed no error.
+        """Return whether this client's `members` may differ in a frame that showed no error.
 
         If so, a report must not name frame `number` as the last good one. `members` are the paths
-        that later desynced, and the server's frame is `shift` numbers later. Only recordings can
-        say True, where checksums differ and the user's settings may excuse that.
+        that later desynced. `server` has the server's frames, where that frame is `number + shift`.
+        This base class says False. A recording says True if such a member's checksums differ, but a
+        setting such as a margin for floats may excuse the difference.
         """
         return False
 

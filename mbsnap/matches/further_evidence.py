@@ -43,11 +43,12 @@ class _Holder(NamedTuple):
 
 
 def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
-    """Add a match's other evidence to what is compared, such as checksum logs beside its dumps.
+    """Add a match's other kinds of evidence to what `lineup` will compare.
 
-    `lineup` has the peers with the main kind so far, and `entries` are the match's files and
-    folders that hold any. A kind is added if two peers have it. The rest is reported as not
-    compared.
+    The kinds are recordings, dumps (snapshot files) and checksum logs. So far, `lineup` has the
+    peers with just the main kind. `entries` are the match's files and folders that hold evidence of
+    any kind. A kind is added if at least two peers have it, one of which is compared already. The
+    rest is reported as not compared.
     """
     main = lineup.main
     # Group what is not yet compared by kind, and by a folder's suffix, as in `Server.Tasks`.
@@ -76,11 +77,14 @@ def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
 def _holders(
     entry: Entry, kind: EvidenceKind, files: list[str], lineup: Lineup
 ) -> Iterator[_Holder]:
-    """Yield whose evidence some files are, so that each peer's can be compared with the others'.
+    """Yield `files` with the peer that wrote them, to compare with other peers' files.
 
-    `files` are the recordings, dumps or logs, by `kind`, in `entry`, a file or folder of the match.
-    `lineup` has the peers known so far. There is usually one result, or none if they only look like
-    evidence. Each gets a name for reports that the entry's other kinds do not have.
+    `entry` is a file or folder of the match, and `files` are its recordings, snapshot dumps or
+    logs, as `kind` says. `lineup` has the peers known so far. Each result has a name for reports,
+    the files and their peer. The names differ for the kinds of one entry.
+
+    There is usually one result. A folder with every peer's log gives one per log, and files such as
+    those in SaveGames give none.
     """
     # Unreal's own folders, such as SaveGames, hold nothing to compare.
     files = [file for file in files if not _is_in_a_folder_of_the_engines(entry.path, file)]
@@ -165,10 +169,11 @@ def _extension(file: str) -> str:
 
 
 def _as_peers(kind: EvidenceKind, holders: list[_Holder], main: Peers) -> Peers:
-    """Return a server and clients to compare by a further `kind` of evidence, such as their logs.
+    """Return a server and clients for an extra comparison of a match, such as of its logs.
 
-    Each of `holders` is one peer's files of that kind. The server is that of `main`, the peers of
-    the main comparison, if it is among them, or else one named like a server, or else the first.
+    `kind` is the kind of file to compare, and each of `holders` has one peer's files of that kind.
+    `main` is the peers of the main comparison. Their server stays the server if it has such files.
+    Otherwise the server is the holder that is named like one, or else the first holder.
     """
     server = next((holder for holder in holders if is_server(holder.owner)), holders[0])
     files = {holder.name: holder.files for holder in holders}

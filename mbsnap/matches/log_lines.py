@@ -94,10 +94,11 @@ def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
 
 
 def _ticks(frames: list[str], base: int) -> tuple[int, list[int]]:
-    """Return how many of a log's checksums come before any frame number, and the others' ticks.
+    """Return how many of a log's first matches have no frame, and the frames of the rest.
 
-    `frames` has the frame's text from each match of --line-pattern, in `base` 10 or 16. Where that
-    is empty, the last one seen holds. Raise MbsnapError for a text that is no number.
+    `frames` has the text of the frame (tick) number in each match of --line-pattern, in `base` 10
+    or 16. A match whose text is empty belongs to the frame of the match before it. Raise
+    MbsnapError for a text that is no number.
     """
     skipped = next((row for row, frame in enumerate(frames) if frame), len(frames))
     if not all(frames):
@@ -118,8 +119,8 @@ def _ticks(frames: list[str], base: int) -> tuple[int, list[int]]:
 def _is_number(text: str, base: int) -> bool:
     """Return whether a text is a whole number in this base.
 
-    This finds the frame number to blame when a log's cannot be read, and tells if it is
-    hexadecimal.
+    When a log's frame numbers cannot all be parsed, this finds the bad one for the error message.
+    It also tells whether that one would parse as hexadecimal.
     """
     try:
         int(text, base)

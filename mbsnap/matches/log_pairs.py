@@ -32,9 +32,10 @@ class Side(NamedTuple):
         return tick + self.shift in self.column.sums
 
     def logged_at(self, tick: int) -> Logged | None:
-        """Return the checksum that this peer logged in a tick, a tuple if it ran again, or None.
+        """Return the checksum that this peer logged in a tick, or None if it logged none.
 
-        `tick` is the client's number, so that both peers can be asked alike in spite of --shift.
+        A tick that was run again gives a tuple of checksums. `tick` is counted as the client
+        counts, so the same number serves for both peers in spite of --shift.
         """
         return self.column.sums.get(tick + self.shift)
 
@@ -58,7 +59,11 @@ class ColumnPair:
     """One checksum as a client and the server have logged it. Ticks are the client's."""
 
     def __init__(self, client: Side, server: Side) -> None:
-        """Prepare to compare one named checksum, between the client's log and the server's."""
+        """Prepare to compare one named checksum, between the client's log and the server's.
+
+        `client` and `server` each have that peer's logged values of it (`column`), and the log's
+        file name.
+        """
         self.client, self.server = client, server
         self.name = server.column.name
 
@@ -161,10 +166,11 @@ class ColumnPair:
 
     @cached_property
     def _end_of_join(self) -> float:
-        """Return the last tick that the server ran before this client joined, and then ran again.
+        """Return the last tick that the server ran both before and after this client joined.
 
-        Up to there, the client need not match the server's earlier checksums. It is -inf for a
-        client that did not join so.
+        Example: at tick 50 the server goes back to 45 to let a client in, and runs 45 to 49 again.
+        The result is then 49. Up to there, the client need not match the checksums of the server's
+        earlier run. The result is -inf if the server repeated no ticks for the client's join.
         """
         return end_of_join(
             sorted(self.client.column.sums),

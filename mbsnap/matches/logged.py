@@ -74,7 +74,11 @@ class Log(FrameSource):
 
     @cached_property
     def _ticks(self) -> list[int]:
-        """Return the ticks in which this peer logged any checksum, in order: its frames."""
+        """Return the ticks in which this peer logged any checksum, in rising order.
+
+        A search for desyncs takes these ticks as the peer's frames. `columns` has each named
+        checksum, with its values by tick in `sums`.
+        """
         return in_any([sorted(column.sums) for column in self.columns.values()])
 
     def pair(self, server: "Log", key: str, shift: int) -> ColumnPair:
@@ -90,11 +94,12 @@ class Log(FrameSource):
         return self._pairs[server.file, key, shift]
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Compare this client's log with the server's, to show in which frames they have desynced.
+        """Compare this client's checksum log with the server's, to find the frames that differ.
 
-        Each of the frames `numbers` goes with the server's `shift` later, and gets a mark with a
-        bit for each checksum that differs. Raise MbsnapError if the two logs have nothing to
-        compare.
+        `numbers` are the client's frames to compare, and its frame N goes with the server's N +
+        `shift`. The result has the frames that could be judged, each with a mark: None if it
+        agrees, or else a bit for each checksum that differs. `settings` may ignore some checksums.
+        Raise MbsnapError if the two logs have nothing to compare.
         """
         pairs = [self.pair(server, key, shift) for key in server.columns if key in self.columns]
         if not pairs:
@@ -162,10 +167,11 @@ class _LoggedTick(Capture):
         return self._sums == other._sums
 
     def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return a diff with an error for each checksum of this tick that is unlike the server's.
+        """Return a diff with an error for each checksum in which this tick and `server` differ.
 
-        Ignored ones are left out, and `read` goes unused, as a log has no snapshot to open. Raise
-        MbsnapError if they share no checksum, or a spreadsheet seems to have altered one.
+        Both are one tick of a peer's log. Checksums that the user's `settings` ignore are left out.
+        `read`, a function that opens snapshots, is unused, as a log has none. Raise MbsnapError if
+        the two ticks share no checksum, or a spreadsheet seems to have altered one.
         """
         shared = [key for key in server._sums if key in self._sums]
         if not shared:

@@ -59,10 +59,10 @@ class Match:
 
     @property
     def source(self) -> FrameSource:
-        """Return the server's frames by its own numbers.
+        """Return the server's frames, by the server's own frame numbers.
 
-        All peers have the same kind (dumps, logs or recordings), so callers also ask this about
-        that kind.
+        All peers' frames come from one kind of file: dumps, logs or recordings. So callers also use
+        the result for what depends on that kind, such as why a frame was not compared.
         """
         return self.frames[self.server]
 
@@ -111,9 +111,10 @@ class Match:
         return sorted(distinct.values(), key=lambda note: note.frame)
 
     def has(self, peer: str, number: int) -> bool:
-        """Return whether the peer at this path has a frame, so that it can be opened or compared.
+        """Return whether `peer` has the frame `number`, so that it can be opened or compared.
 
-        `number` is as the clients count, and a frame outside --frames gives False.
+        `peer` is the path of a client's or the server's file or folder. Frames are numbered as the
+        clients count them, and one outside --frames gives False.
         """
         return bool(within(self.numbers[peer], (number, number)))
 

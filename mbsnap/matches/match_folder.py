@@ -40,8 +40,9 @@ class Listing:
     def peers(self) -> list[str]:
         """Return the paths in this folder that may be the server and clients to compare.
 
-        They hold the richest kind of evidence that two have: recordings, else dumps, else checksum
-        logs.
+        Those are the files and subfolders that hold `kind`, the most telling kind of file that at
+        least two of them have. Recordings of a whole match are best, then snapshots of single
+        frames (dumps), then logs of checksums.
         """
         return [entry for entry, holdings in self.held.items() if self.kind in holdings]
 
@@ -76,7 +77,8 @@ class Listing:
     def _may_be_evidence(self, file: str) -> bool:
         """Return whether a file that cannot be read as it is might hold a peer's frames.
 
-        Examples: `Client2.7z`, `Client2.mbrec.part`, and `Client2.txt` among tables of checksums.
+        Such a file is reported, so that its peer does not seem to agree with the server. Examples:
+        `Client2.7z`, `Client2.mbrec.part`, and `Client2.txt` among tables of checksums.
         """
         name = os.path.basename(file).lower()
         return (
@@ -87,10 +89,11 @@ class Listing:
 
 
 def listing_of(folder: str, settings: Settings) -> Listing:
-    """Return the files and subfolders directly in a folder or zip, as a step in finding its peers.
+    """Return the files and subfolders directly in a folder or zip, to find the peers there.
 
-    The result says which recordings, snapshot dumps or checksum logs each holds, and the richest of
-    those kinds that two have.
+    The result says which recordings, snapshot dumps or checksum logs each of those entries holds.
+    Its `kind` is what to compare the peers by: recordings if at least two entries have them, else
+    dumps, else logs, else None.
     """
     files: dict[str, list[str]] = {}
     for file in files_of(folder, settings):
@@ -110,9 +113,11 @@ def listing_of(folder: str, settings: Settings) -> Listing:
 
 
 def zips_with(kind: EvidenceKind, files: Iterable[str], settings: Settings) -> Iterator[str]:
-    """Yield the zips among `files` that hold this `kind` of file: recordings, dumps or logs.
+    """Yield the zips among `files` that hold this `kind` of file, for a warning.
 
-    Those nested too deeply to tell count too. The user is told that their frames go uncompared.
+    The kind is recordings, dumps (a snapshot file per frame) or logs. The caller does not compare
+    the frames in these zips, and tells the user so. A zip that is nested too deeply to look into is
+    yielded too.
     """
     for file in sorted(file for file in files if file.lower().endswith(".zip")):
         if not is_folder(file) or kind in by_kind(file, files_of(file, settings), settings):

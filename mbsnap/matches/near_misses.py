@@ -63,9 +63,10 @@ class _LoggedTicks:
         return median_low(gaps) if gaps else 1
 
     def is_due(self, tick: int) -> bool:
-        """Return whether the log's usual spacing calls for a checksum by this tick that is missing.
+        """Return whether a checksum is overdue at `tick`, going by the log's usual spacing.
 
-        A line about that tick which --line-pattern does not fit may then be the missing checksum.
+        If the log has one every 10 ticks, and has 20 and 40, then one is due from 30 to 39. A line
+        about such a tick which --line-pattern does not fit may be the missing checksum.
         """
         earlier = bisect_right(self._ticks, tick)
         if earlier == 0:
@@ -83,10 +84,11 @@ def near_misses(
     ticks: Sequence[int],
     base: int,
 ) -> Iterator[int]:
-    """Yield the indexes of a log's lines that may hold a checksum which `regex` has not read.
+    """Yield the indexes of a log's lines that may hold a checksum which `regex` missed.
 
-    The user is told of them, as a --line-pattern that skips lines could hide a desync. `by_line`
-    has its matches in each line, and `ticks` the frames in those, which the log writes in `base`.
+    `regex` is the user's --line-pattern. Skipped lines could hide a desync, so the user is told of
+    them. `by_line` has the regex's matches in each of `lines`, and `ticks` has the frame numbers
+    that were read. `base` is the number base, such as 10, in which the log writes those.
     """
     # Learn from some matching lines how they are worded: their start, and labels like `Sum=`. A
     # line that is worded alike and does not match is suspect.
@@ -112,10 +114,12 @@ def near_misses(
 def _with_a_further_checksum(
     lines: Sequence[str], by_line: Sequence[Sized], fitting: list[str], label: str
 ) -> Iterator[int]:
-    """Yield the indexes of the log lines that hold more checksums than --line-pattern has read.
+    """Yield the index of each log line with more checksums than --line-pattern has read.
 
-    They have `label`, such as `Sum=`, more often than they have matches in `by_line`. `fitting` are
-    the lines with any match. One count over all of those usually settles it.
+    `label` is the text that precedes a checksum, such as `Sum=`, and `by_line` has the pattern's
+    matches in each of `lines`. A line is yielded if it has some matches, but more labels. `fitting`
+    is all the lines with a match. Counting their labels in one go usually shows that no line has
+    too many.
     """
     if not _has_a_word(label) or "\n".join(fitting).count(label) <= sum(map(len, by_line)):
         return
@@ -127,8 +131,10 @@ def _with_a_further_checksum(
 def _is_meant_as(form: _Form, line: str, logged: _LoggedTicks, base: int) -> bool:
     """Return whether a log line that --line-pattern misses seems meant as a checksum line.
 
-    It must begin like `form`, the wording of lines that do fit. Then it must have their label, such
-    as `Sum=`, or a value in a tick where `logged` lacks an expected checksum. Ticks are in `base`.
+    The user is told of such lines. `form` is the wording of lines that do fit, and the line must
+    begin alike. It must also have their label, such as `Sum=`, or else a value in a tick whose
+    checksum is missing. `logged` has the ticks that do have checksums. `base` is 10, or 16 if the
+    log writes ticks in hex.
     """
     start = re.match(form.start, line)
     if not start:

@@ -29,12 +29,12 @@ def passes_that_must_agree(ours: int, theirs: int, has_joined_since: bool) -> li
 def end_of_join(
     ticks: Sequence[int], servers_first: int, server_has_more_passes: Callable[[int], bool]
 ) -> float:
-    """Return the last of a client's first `ticks` that the server ran before it joined, and again.
+    """Return the last tick that the server ran again to let a late client join, or -inf.
 
-    The client need not match those earlier runs. Example: at tick 50 the server goes back to 45 to
-    let a client in. It has then run 45 to 49 twice and the client once, so this is 49. It is -inf
-    for a client that did not join so. `servers_first` is the server's first tick, and the callback
-    says whether the server ran a tick more often than the client.
+    Example: at tick 50 the server goes back to 45 to let a client in. It has then run 45 to 49
+    twice and the client once, so this is 49. The client need not match the server's earlier runs of
+    those ticks. `ticks` are the client's, and `servers_first` is the server's first tick. The
+    callback says whether the server ran a tick more often than the client.
     """
     end = -inf
     has_joined_late = ticks[0] > servers_first

@@ -53,17 +53,20 @@ class Peers:
         return [files[0] for files in self.files.values()] if self.kind == "log" else []
 
     def with_server(self, owner: str) -> "Peers":
-        """Return a copy whose server is the file or folder of the peer `owner`, if it has one.
+        """Return a copy of these peers in which the file or folder of `owner` is the server.
 
-        The owner of Client1.csv is Client1. So a match's logs get the same server as its dumps.
+        `owner` is the peer that a file belongs to: Client1 for Client1.csv. So a match's logs get
+        the same server as its dumps. If `owner` has no file or folder here, the server stays as it
+        is.
         """
         server = next((peer for peer in self.files if self.owners[peer] == owner), self.server)
         return replace(self, server=server)
 
     def frames(self) -> dict[str, FrameSource]:
-        """Return each peer's frames by number, under its path, to be searched for a desync.
+        """Return a dict from each peer's path to its frames, to be searched for a desync.
 
-        They are read only once, whichever peer is the server.
+        The files are read only once. A copy of this object with another peer as the server shares
+        the result.
         """
         if not self._frames:
             self._frames.update(self._read())

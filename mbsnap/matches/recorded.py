@@ -80,19 +80,22 @@ class Recorded(FrameSource):
         return self._pairs[theirs, shift]
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a first look at the ticks `numbers` by checksums, so that few need comparing.
+        """Return a quick look at this client's ticks `numbers`, by checksums alone.
 
-        Each goes with the server's tick `shift` later, and gets a mark: false if they agree, and
-        equal where the same parts differ. The checksums are read only as the marks are iterated.
+        Each tick is set against the tick `shift` later in the `server`'s recording, and gets a key,
+        its mark. The mark is false if the peers agree. Ticks in which the same checksums differ get
+        equal marks, so only one in a row of them needs comparing. The checksums are read only as
+        the marks are iterated.
         """
         return Surveyor(self.beside(server, shift), numbers).survey
 
     def cannot_judge(self, server: Self, number: int, shift: int, members: list[str]) -> bool:
-        """Return whether any of these member paths has unequal checksums and no values in a tick.
+        """Return whether checksums leave it open if some `members` agree in tick `number`.
 
-        That is no error if the member is `unsure`: under a setting that checksums cannot apply,
-        such as a margin for floats. But a report must not then name tick `number` as the last good
-        one. The server's tick is `shift` later.
+        `members` are paths of struct members. It is open if the tick has no recorded values, and a
+        member's checksum differs from the `server`'s under a setting that may excuse that
+        (`unsure`), such as a margin for floats. This is no error, but a report must not name the
+        tick as the last good one. The server's tick is `number + shift`.
         """
         unsure_keys = (
             column.key
@@ -113,10 +116,10 @@ class Recorded(FrameSource):
         return notes[bisect_left(notes, first, key=frame) : bisect_right(notes, last, key=frame)]
 
     def missing_frames(self, peer: str, runs: list[list[int]]) -> Iterator[Finding]:
-        """Yield a warning about the frames that this recording, at the path `peer`, lacks.
+        """Yield a warning about the frames that this recording lacks for no known reason.
 
-        Each of `runs` is one gap's frame numbers. Those that the recorder lost have their own
-        warning, and are left out.
+        `peer` is the recording's path. Each of `runs` has the frame numbers of one gap. Frames that
+        the recorder is known to have lost get a warning elsewhere, and are left out.
         """
         unexplained = outside([number for run in runs for number in run], self.recording.gaps())
         return super().missing_frames(peer, [unexplained])
@@ -162,11 +165,12 @@ class _RecordedCapture(Capture):
         return open_frame(self._last_whole, settings, lazy_from)
 
     def surely_opens_alike(self, server: Self, settings: Settings) -> bool:
-        """Return True if this recorded frame has the same types and checksums as the server's.
+        """Return True if this recorded frame would give the same snapshot as the server's.
 
-        One snapshot can then serve for both. The checksums of what the user ignores count too, and
-        so do the values of structs that share an entity id, where checksums can miss a swap. Both
-        must have a run with values and not just checksums, their `_last_whole`.
+        One snapshot can then serve for both. Each peer must have recorded values here
+        (`_last_whole`), and not just checksums. Their types and all their checksums must be equal,
+        even for what the user ignores. Structs that share an entity id must have equal values too,
+        since checksums can miss a swap between them.
         """
         ours, theirs = self._last_whole, server._last_whole
         if not (ours and theirs):
@@ -182,11 +186,12 @@ class _RecordedCapture(Capture):
         return not self._pair_with(server).swap_finder.types_with_unlike_rows(ours, theirs)
 
     def surely_differs_in_entities(self, server: Self, settings: Settings) -> bool:
-        """Return True if checksums prove that an entity in this frame differs from the server's.
+        """Return True if checksums prove that this frame's entities differ from the server's.
 
-        The check for a client that is some frames out of step then need not open them. It is False
-        if either has no values, or if the user's settings may retype, rename or pair values in ways
-        that checksums know nothing of.
+        mbsnap tests whether a client is merely some frames out of step, by comparing nearby frames.
+        True spares that test from decoding these two. The result is False if either frame has only
+        checksums and no values. It is also False if the user's `settings` may retype, rename or
+        pair values, which checksums know nothing of.
         """
         comparison = settings.comparison
         may_reinterpret = (
@@ -230,11 +235,13 @@ class _RecordedCapture(Capture):
         return self.compare_without_diagnosis(server, settings, read)
 
     def _first_diff_to_fail(self, server: Self, settings: Settings, is_for_diagnosis: bool) -> Diff:
-        """Return the diff with the server for this tick's first run with an error, or its last.
+        """Return the diff between this client state and `server`, the server's at that point.
 
-        A tick runs again after a resync. A run that may belong with several of the server's, its
-        `rivals`, fails only if it equals none of them. If the diff `is_for_diagnosis`, it keeps the
-        entities that agree too, which finding a cause needs.
+        A game may go back and run a tick again, so each peer may have several runs of it. Return
+        the diff of the first run that has an error, or else of the last run. Where a run may belong
+        with any of several of the other peer's, its `rivals`, it fails only if it agrees with none.
+        With `is_for_diagnosis`, the diff keeps the entities that agree too, which finding a cause
+        needs.
         """
         pair, diff = self._pair_with(server), Diff(DiffResult("timeline"))
         for rivals in self._passes(server):
@@ -247,19 +254,20 @@ class _RecordedCapture(Capture):
         return diff
 
     def _pair_with(self, server: Self) -> RecordingPair:
-        """Return what compares this client's recording with the server's, at these states' ticks.
+        """Return the object that compares this client's recording with the server's.
 
-        Their numbers may differ, as under --shift, so the recordings are lined up by that
-        difference.
+        `self` and `server` are one recorded state of each peer. Their tick numbers may differ, as
+        under --shift, so the recordings are lined up to put those two ticks side by side.
         """
         return self.peer.beside(server.peer, server.number - self.number)
 
     def _passes(self, server: Self) -> list[Rivals]:
-        """Return how this state's checksums differ from the server's, in each run of its tick.
+        """Return how this client state's checksums differ from those of the state `server`.
 
-        Each entry has one difference for every run of the other peer's that it may equal, the
-        likeliest first, and one of them must agree. Raise MbsnapError if the server's state is from
-        another checkpoint, or named point in the tick.
+        A game may go back and run a tick again, so there is an entry for each run. It can be
+        uncertain which of the other peer's runs is its counterpart. So an entry lists the
+        comparison with each possible one, the likeliest first, and one of them must agree. Raise
+        MbsnapError if `server` is from another checkpoint, or named point in the tick.
         """
         if self.checkpoint != server.checkpoint:
             raise MbsnapError("the peers have no checkpoint in common in this frame", self.name)

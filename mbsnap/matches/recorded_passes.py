@@ -82,10 +82,12 @@ class RecordingPair:
 
     @cached_property
     def end_of_join(self) -> float:
-        """Return the last tick that the server ran before the client joined, and then ran again.
+        """Return the last tick that the server ran again in order to let this client join.
 
-        Up to there, the client need not match the server's earlier runs. It is -inf for a client
-        that did not join so.
+        Example: at tick 50 the server goes back to 45 to let the client in. It has then run 45 to
+        49 twice and the client once, so this is 49. Up to that tick, the client need not match the
+        server's earlier runs. The result is -inf if the server repeated no ticks for the client's
+        joining.
         """
         ours, theirs = self.client.moments, self.server.moments
         return end_of_join(
@@ -96,10 +98,11 @@ class RecordingPair:
 
     @cached_property
     def swap_finder(self) -> SwapFinder:
-        """Return what checks two recorded frames' values for a desync that checksums cannot show.
+        """Return an object that searches two frames' values for a desync that checksums miss.
 
-        That is a swap of values between structs that share an entity id. Only the `SHOWN` members
-        count: those that are neither ignored nor padding.
+        Several structs of one type may be recorded under the same entity id. If two of them swap a
+        member's values, the checksums stay the same. Only members that the user does not ignore and
+        that are no padding (`SHOWN`) are searched.
         """
         return SwapFinder(self.columns, SHOWN)
 
@@ -119,10 +122,11 @@ class Tick:
     """One tick, as a client and the server have recorded it."""
 
     def __init__(self, pair: RecordingPair, number: int) -> None:
-        """Look up the client's tick `number` in a `pair` of recordings, beside the server's.
+        """Look up what a client and the server recorded in one tick, in order to compare them.
 
-        Their states can then be paired and compared. A peer's tick is partial if its recorder may
-        have dropped some of them.
+        `pair` is their two recordings, and `number` is the tick as the client counts. A tick may
+        have several recorded states: one for each named point in it, each time that it was run. A
+        peer's tick is partial if its recorder may have dropped some of those states.
         """
         self._pair, self._number = pair, number
         # The indexes of the client's states and the server's, by the name of their point in the
@@ -160,12 +164,12 @@ class Tick:
         return None if ours == theirs else (ours, theirs)
 
     def passes(self, checkpoint: str) -> list[Rivals]:
-        """Return how the peers' checksums differ at a named point in this tick, for each run of it.
+        """Return how the peers' checksums differ at `checkpoint`, a named point in this tick.
 
-        After a resync, or if a recorder dropped states, a run may belong with any of several of the
-        other peer's, its rivals. So each entry lists a difference per rival, and at least one must
-        agree. The likeliest comes first, and those that surely differ are dropped unless none would
-        be left.
+        A tick is run again after a resync, so the result has an entry for each run that must agree.
+        It may be unclear which of the other peer's runs is its partner, also if a recorder dropped
+        states. So an entry has a `Difference` for each possible partner, or rival, with the closest
+        first. Rivals that prove a desync are dropped, but the closest always stays.
         """
         passes = []
         for pairs in self._moments_to_compare(checkpoint):
@@ -188,12 +192,12 @@ class Tick:
                 yield checkpoint, rivals[0]
 
     def can_be_judged(self) -> bool:
-        """Return whether enough of this tick was recorded to say if client and server agree in it.
+        """Return whether enough of this tick was recorded to tell if the peers agree in it.
 
-        A peer is partial if its recorder dropped some checkpoints, the named points at which it
-        saves state. If one is, it must have kept the last, or a sure (`judged`) difference must
-        show anyway. If both are, both must have the end of the tick. `ours` has the client's
-        checkpoints.
+        A peer's tick is partial if its recorder may have dropped checkpoints, the named points at
+        which it saves state. Two partial peers must both have the end of the tick. A single partial
+        peer must have the other peer's last checkpoint, unless checksums that no setting can excuse
+        (`judged`) differ anyway. `ours` has the client's checkpoints.
         """
         if self._client_is_partial and self._server_is_partial:
             return END_OF_TICK in self.checkpoints
@@ -204,11 +208,12 @@ class Tick:
         return has_its_end or any(difference.judged for _, difference in self.likeliest())
 
     def _moments_to_compare(self, checkpoint: str) -> list[list[PassPair]]:
-        """Return which states to compare at a named point in this tick, as groups of pairs.
+        """Return which recorded states must agree at `checkpoint`, a named point in this tick.
 
-        A pair is an index in the client's recording (`ours`) and one in the server's, and one pair
-        of each group must be equal. There is a choice when the tick was run again, or when a peer
-        is partial, as its recorder dropped some of the tick.
+        A pair is the index of a state in the client's recording, and of one in the server's. Each
+        inner list has alternative pairs, and the peers agree if every list has an equal pair. There
+        are alternatives when the tick was run again, or when a peer is partial: its recorder
+        dropped some of the tick.
         """
         ours, theirs = self.ours[checkpoint], self.theirs[checkpoint]
         if self._client_is_partial and self._server_is_partial:  # only the end is surely one moment

@@ -61,10 +61,12 @@ class Surveyor:
         return -1
 
     def _marks(self) -> Iterator[Hashable]:
-        """Yield each tick's mark: false if it agrees, and equal where the same parts differ.
+        """Yield a key for each tick that sums up how the client and the server differ in it.
 
-        Just one tick of each run of equal marks then needs comparing. The ticks come in legs, short
-        runs whose checksums can be compared in bulk if they have a `plan`.
+        The key is false if the tick agrees, and equal for ticks in which the same checksums surely
+        differ. Of a run of ticks with equal keys, only one then needs comparing. Ticks are taken in
+        short runs (legs). A leg with a `plan`, which lines up the peers' checksums, is checked in
+        bulk.
         """
         for leg in self._sweep.legs(self.survey.numbers):
             if leg.plan and self._is_uneventful(leg):
@@ -74,22 +76,24 @@ class Surveyor:
                 yield from map(self._mark, leg.numbers)
 
     def _is_uneventful(self, leg: Leg) -> bool:
-        """Return whether a leg, a short run of ticks, can be passed without looking at each tick.
+        """Return whether `leg`, a short run of ticks, can be passed without a look at each.
 
-        No checksum that is still of interest may differ in it, and it may hold no values to
-        compare. Nor may it begin the tail, the ticks after the last values, where more checksums
-        matter.
+        Recordings have checksums for every tick, and full values for a few. The answer is False if
+        a checksum that is still watched differs in the leg, or if both peers have full values in
+        it. It is also False if the leg begins the tail: the ticks after the last full values, where
+        more checksums are watched.
         """
         has_tail_start = not self._is_in_tail and self._tail_start <= leg.numbers[-1]
         has_whole_frames = not self._pair.whole_ticks.isdisjoint(leg.numbers)
         return not (has_tail_start or has_whole_frames or any(self._sweep.differences(leg)))
 
     def _mark(self, number: int) -> Hashable:
-        """Return a key for how the peers differ in tick `number`, to compare like ticks once.
+        """Return a key for how the client and the server differ in tick `number`.
 
-        It is None if the tick agrees, and equal for ticks in which the same checksums surely
-        differ. A tick with values has its own, since they must be compared. Checksums that differ
-        without proving a desync are noted in the survey on the way.
+        Of ticks in a row with equal keys, only one need be compared. The key is None if the tick
+        agrees, and equal for ticks in which the same checksums surely differ. A tick for which
+        values were recorded too gets a unique key, since those values must be compared. Checksums
+        that differ without proving a desync are noted on the way, for the report.
         """
         # The tail is the ticks after the last recorded values. Nothing there can settle the
         # checksums that a setting may excuse (`unsure`), so watch those again.
@@ -111,26 +115,29 @@ class Surveyor:
         return (tick.unlike_checkpoints, *judged) if judged else tick.unlike_checkpoints
 
     def _watch(self, columns: set[PairedColumn]) -> None:
-        """Make these the only checksums whose differences make the survey look at a tick closely.
+        """Look closely at a tick only for differences in these checksums from now on.
 
-        Ticks that differ only in others are passed over in bulk.
+        This class makes a quick first pass over a client's and the server's recordings. Ticks that
+        differ only in other checksums are then passed over in bulk, which saves time.
         """
         self._watched = columns
         self._sweep.watch(columns)
 
     def _stop_watching(self, column: PairedColumn) -> None:
-        """Pass over one checksum from now on, as the survey has already noted that it differs.
+        """Pass over the checksum `column` in the rest of a quick look through two recordings.
 
-        Its further differences then cost no time.
+        It has already been noted to differ between client and server, so its further differences
+        need cost no time.
         """
         self._watch(self._watched - {column})
 
     def _remark_on(self, column: PairedColumn, number: int, difference: Difference) -> None:
         """Note that a checksum, `column`, differs in tick `number` without proving a desync.
 
-        One that the user ignores is counted, and one of bytes that may be padding is a warning. One
-        that a setting such as a margin for floats may excuse is a remark in the report, or an error
-        if no values follow to settle it. `difference` has the two recorded points.
+        If the user ignores that data, the difference is only counted. If the data may be padding,
+        it gets a warning. If a setting such as a margin for floats may excuse it, the report gets a
+        remark. That is an error instead if no later frame has the values to settle it. `difference`
+        says where in the client's and the server's recording the checksums are.
         """
         if column.use is Use.hidden:
             self.survey.hidden[number] += 1
@@ -153,11 +160,12 @@ class Surveyor:
     def _fail_for_lack_of_values(
         self, column: PairedColumn, number: int, difference: Difference
     ) -> None:
-        """Add the error for a checksum that differs in tick `number`, and has no later values.
+        """Add an error that says that a differing checksum in tick `number` cannot be judged.
 
-        The setting `column.why`, such as a margin for floats, may excuse a difference in `column`,
-        but only values could show that. `difference` has the two recorded points, which may name
-        the entity.
+        `column` is the checksum. The user's setting `column.why`, such as a margin for floats, may
+        excuse the difference. Only the members' real values could show that, and no later frame has
+        those on both peers. `difference` has both peers' checksums at this point, from which the
+        error may name the entity.
         """
         message = (
             f"its sums differ, and cannot be judged under {column.why}; no later frame is "
@@ -168,11 +176,12 @@ class Surveyor:
         self._stop_watching(column)
 
     def _add_caveat(self, column: PairedColumn, number: int, difference: Difference) -> None:
-        """Tell the user once that a checksum differs in tick `number`, perhaps excusably.
+        """Add a remark to the report, once, that a checksum differs in tick `number`.
 
-        The setting `column.why` may allow it. It is no error yet, since a real desync in `column`
-        would last, and show in the values of a later frame. `difference` has the two recorded
-        points, which may name the entity.
+        `column` says which checksum, and `column.why` names a setting, such as a margin for floats,
+        that may excuse the difference. This is no error yet: a real desync would last, and show in
+        a later frame for which full values were recorded. `difference` has both peers' checksums
+        there, from which the remark may name the entity.
         """
         if column not in self._has_caveat:
             self._has_caveat.add(column)

@@ -74,11 +74,12 @@ class Sweep:
         self._runs = column_runs(columns)
 
     def legs(self, numbers: list[int]) -> Iterator[Leg]:
-        """Yield the sorted ticks `numbers` in legs: short runs whose checksums compare in bulk.
+        """Split the sorted ticks `numbers` into legs, short runs to compare in bulk.
 
-        Both peers must have each tick. A leg's `plan` says which recorded points pair. It is None
-        if a tick is incomplete or was run again, or with shortcuts off, and the caller then goes
-        tick by tick.
+        Both peers must have recorded each tick. A tick may have checksums from several points in
+        time, and a leg's `plan` says which of the client's points goes with which of the server's.
+        There is no plan if a tick is incomplete or was run again, or if speed-ups (`shortcuts`) are
+        off. The caller then compares tick by tick.
         """
         if not numbers:
             return
@@ -94,11 +95,12 @@ class Sweep:
             yield leg._replace(plan=self._plan_for(leg)) if is_plain else leg
 
     def differences(self, leg: Leg) -> Iterator[UnequalSums]:
-        """Yield each checksum that differs between the peers in a leg, a run of ticks from `legs`.
+        """Yield each checksum that differs between the peers in `leg`, a short run of ticks.
 
-        Each comes with its ticks and values, and may recur. Only those chosen by `watch` count, and
-        the leg must have a `plan`. This finds in bulk what `ColumnPairing.differing` finds a point
-        at a time.
+        Each result has the ticks in which it differs and both peers' values, and one checksum may
+        give several results. Only the checksums given to `watch` count. The leg must have a `plan`,
+        which says which of the peers' recorded points pair up. This finds in bulk what
+        `ColumnPairing.differing` finds a point at a time.
         """
         assert leg.plan
         client, server = self._pair.client, self._pair.server
@@ -116,11 +118,12 @@ class Sweep:
                     yield from _unequal_sums(column, ticks, ours, theirs)
 
     def _plan_for(self, leg: Leg) -> _Plan | None:
-        """Return which of the peers' recorded points pair up in a leg, a short run of ticks.
+        """Return which of the client's recorded states goes with which of the server's.
 
-        With that plan, their checksums can be compared in bulk. It is None if a tick was run again.
-        Most legs have the same pattern of ticks and of named points in them (their rhythm), so
-        plans are cached by that.
+        `leg` is a short run of ticks, and a peer may record its state at several named points in
+        each. With the plan, the leg's checksums can be compared in bulk. Return None if a peer
+        simulated a tick twice, as after a resync. Most legs have the same pattern of ticks and
+        points (their rhythm), so plans are cached by that.
         """
         first, last = leg.numbers[0], leg.numbers[-1]
         has_every_tick = last - first + 1 == len(leg.numbers)
@@ -164,11 +167,12 @@ class _Place(NamedTuple):
 
 
 def _rhythms(blocks: list[Block], tick: int) -> Hashable:
-    """Return a key for which points in time some blocks of recorded checksums cover.
+    """Return a cache key for which points in time these chunks of a recording cover.
 
-    A block's `rhythm` is its ticks and the names of the points in them. Ticks count from `tick`, so
-    a pattern that recurs later in the match has the same key. The work of pairing those points with
-    the other peer's is cached under it.
+    Each of `blocks` has checksums for up to 64 points, and its `rhythm` is their ticks and names.
+    `tick` is the first tick being compared. The key counts ticks from there, so a pattern that
+    recurs later in the match has the same key. The work of pairing the points with the other peer's
+    is then done once.
     """
     first_moment = blocks[0].first_moment
     return tuple(
@@ -180,10 +184,11 @@ def _rhythms(blocks: list[Block], tick: int) -> Hashable:
 
 
 def _places(blocks: list[Block]) -> dict[int, _Place]:
-    """Return where each recorded state lies in some blocks of checksums, by the state's index.
+    """Return where the checksums of each recorded state lie in `blocks`, by state number.
 
-    That is its block's position in the list and its bit in that block, by which it is picked for
-    comparing.
+    A recording numbers the states that it saves, and a block has the checksums of up to 64 in a
+    row. A place is the block's index in `blocks` and a bit mask, such as 0b100 for the block's
+    third state. The masks pick the states to compare in bulk.
     """
     return {
         block.first_moment + position: _Place(index, 1 << position)
@@ -193,11 +198,12 @@ def _places(blocks: list[Block]) -> dict[int, _Place]:
 
 
 def _add_pair(segments: list[_Segment], ours: _Place, theirs: _Place, tick: int) -> None:
-    """Add a client's and the server's recorded point to `segments`, the batches to compare in bulk.
+    """Add a client's and the server's recorded state to `segments`, to be compared in bulk.
 
-    `ours` and `theirs` each give a block of checksums and a bit in it, and `tick` is their tick's
-    index in the run being planned. They extend the last segment if they follow on in both blocks,
-    or begin one.
+    A recording stores the checksums of many states in one block. `ours` (the client's) and `theirs`
+    each give a block's index, and a bit for the state's position in that block. A segment is pairs
+    that lie in the same two blocks, in order, so this pair extends the last segment or begins a new
+    one. `tick` is the index of their tick among the ticks being paired.
     """
     last = segments[-1] if segments else None
     if not (

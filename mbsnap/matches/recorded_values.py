@@ -28,10 +28,11 @@ def open_frame(
     lazy_from: int = LAZY_FROM,
     part: WholeFrame | None = None,
 ) -> Snapshot:
-    """Return the values at one point of a recording as a snapshot, which can be compared like any.
+    """Return the values at one point of a recording as a snapshot, ready to be compared.
 
-    If a `part` of them has been read already, the snapshot has just that. One of at least
-    `lazy_from` bytes is decoded only as far as it is looked at.
+    `recorded` is the recording and the point in it. `part`, if given, is some of the values,
+    already read, and the snapshot then has only those. A snapshot of at least `lazy_from` bytes is
+    decoded only as far as it is looked at.
     """
     if settings.reading.offset:  # --offset skips bytes in the game's own files, not in this one
         settings = replace(settings, reading=replace(settings.reading, offset=0))
@@ -43,12 +44,13 @@ def open_frame(
 def diff_frames(
     difference: Difference, pairing: ColumnPairing, settings: Settings, is_for_diagnosis: bool
 ) -> Diff:
-    """Return how a client's recorded values differ from the server's, reading as little as it can.
+    """Return how a client's recorded values differ from the server's, reading little.
 
-    `difference` has the two frames and their unequal checksums, and only the struct types of those
-    are compared. `pairing` lists all checksums, less the members that a peer lacks, and says which
-    the user ignores. If the diff `is_for_diagnosis` of a cause and has findings, it keeps those
-    types in all entities, and otherwise perhaps in just a few.
+    `difference` has the two frames and their unequal checksums. As a rule, only struct types with
+    an unequal checksum are compared. `pairing` matches the client's checksums with the server's,
+    and says which the user ignores. For speed, the diff may hold only the entities that differ. But
+    if it `is_for_diagnosis` of a cause and finds a difference, it holds the compared types of all
+    entities.
     """
     # If an entity is on one peer only, or speed-ups are off, every type is read.
     if not shortcuts.enabled or pairing.entities in difference.columns:
@@ -87,11 +89,12 @@ def _read_types(types: set[str], difference: Difference, pairing: ColumnPairing)
 
 
 def _types_with_rows_without_id(difference: Difference, pairing: ColumnPairing) -> set[str]:
-    """Return the lower-case paths of the struct types that have the entity id -1 in either frame.
+    """Return the lower-case paths of the struct types that an entity without an id has.
 
-    -1 means no id. Reports name such an entity by its position, which is right only if all these
-    types are read. `difference` says which two recorded frames, and types that `pairing` marks as
-    ignored do not count.
+    Such an entity is recorded with the id -1, and reports name it by its position. Entities of
+    these types count towards that position, so the caller must load them all. `difference` says
+    which recorded frame of each peer to search. `pairing` matches up the peers' types, and those
+    that it marks as ignored are left out.
     """
     shown = {
         column.key for column in pairing.columns if column.is_of_a_type and column.use in SHOWN
@@ -103,11 +106,12 @@ def _types_with_rows_without_id(difference: Difference, pairing: ColumnPairing) 
 def _narrowed_diff(
     narrower: FrameNarrower, difference: Difference, settings: Settings, is_for_diagnosis: bool
 ) -> Diff | None:
-    """Return the diff of two recorded frames from only their differing structs, which is quick.
+    """Return a quick diff of two recorded frames, made from only the structs that differ.
 
-    `narrower` picks those, and `difference` says which frames. It is None if the findings need the
-    other entities too: because the diff `is_for_diagnosis` of a cause, or to number entities that
-    have no id.
+    `narrower` picks those structs. `difference` has the client's frame, the server's, and the
+    checksums that differ between them. Return None if the other entities are needed too. They are
+    if there are findings and a cause is to be sought (`is_for_diagnosis`), or if a finding names an
+    entity by its position, for lack of an id.
     """
     # Keep every sure difference, but just a few to stand in for those that settings may excuse.
     narrower.keep_every_certain_row()
@@ -135,11 +139,11 @@ def _names_an_entity_by_position(found: Finding) -> bool:
 
 
 def _diff(frames: Frames, difference: Difference, settings: Settings) -> Diff:
-    """Compare the parts that have been read of a client's and the server's recorded frame.
+    """Return the diff of a client's recorded frame and the server's.
 
-    `frames` has those parts, and `difference` says which points of which recordings they are from.
-    Return the diff, without warnings that a pattern of the user's, as for --ignore, matched
-    nothing.
+    `frames` has the two, perhaps with only some of their struct types or entities, to save time.
+    `difference` says from which recording and which point in a tick each comes. Warnings that a
+    user's pattern, as for --ignore, matched nothing are dropped.
     """
     client = open_frame(difference.client, settings, lazy_from=0, part=frames[0])
     server = open_frame(difference.server, settings, lazy_from=0, part=frames[1])

@@ -35,12 +35,12 @@ def refuse_whole_matches(paths: Sequence[str], settings: Settings) -> None:
 
 
 def refuse_strays(match: Match, seem_unrelated: dict[str, bool], settings: Settings) -> None:
-    """Raise MbsnapError if the clients are from several folders, and one belongs to another match.
+    """Raise MbsnapError if a client in `match` seems to be from a different battle.
 
-    It would otherwise be reported as a desync. `seem_unrelated` has each client that differs from
-    the server, and whether its random seeds are unlike the server's. A client is a stray if it has
-    a server beside it, and either its seeds are unlike or that server was given too, and differs as
-    well.
+    Its differences would otherwise be reported as a desync. `seem_unrelated` maps the path of each
+    differing client to whether its random seeds are unlike the server's. Only clients from several
+    folders are checked. A client is refused if its folder has another server, and either the
+    client's seeds are unlike, or that server was itself compared as a client and differs too.
     """
     if len(set(map(_real_folder, match.clients))) < 2:
         return

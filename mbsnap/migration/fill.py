@@ -130,11 +130,12 @@ class Filler:
         )
 
     def _fill(self, group: Group, sample: Struct, struct: StructType, spell: Spell) -> None:
-        """Plan and report the addition of each member with a known default that structs lack.
+        """Plan to add the members that some old structs lack, and tell the user of each.
 
-        `group` is those structs, which all have the members of `sample`, and `struct` is their type
-        in the schema. `spell` writes a new name in the file's letter case. Raise an error if they
-        have a fixed layout, which can gain no member.
+        Only members with a known default are added. `group` is the structs, which all have the same
+        members as `sample`, one of them. `struct` is their type in the schema, and `spell` writes a
+        new name in the file's letter case. Raise an error if the structs have a fixed layout, which
+        can gain no member.
         """
         is_binary = sample.codec.source.records_types
         inserts = []
@@ -196,10 +197,11 @@ def _has_class_defaults(group: Group) -> bool:
 def _default_inserts(
     names: tuple[str, ...], struct: StructType, spell: Spell, is_binary: bool
 ) -> dict[Member, Insert]:
-    """Return a new member for each one with a known default that a struct with these `names` lacks.
+    """Return the members that a migration must add to an old struct, set to their defaults.
 
-    A migration adds them, each at its position in `struct`, the schema's type. `spell` writes a
-    name in the file's letter case, and `is_binary` says that the values are for a binary file.
+    `names` are the members that the struct has, and `struct` is its type in the schema, which gives
+    each new member's position. A member without a known default is left out. `spell` writes a name
+    in the file's letter case, and `is_binary` says that the values are for a binary file.
     """
     absent, _unknown = mismatch(names, struct)
     return {

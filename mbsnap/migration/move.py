@@ -73,10 +73,11 @@ class _Mover:
     """Plans one move into `edits`, and reports it and any conflicts in `counted`."""
 
     def __init__(self, snapshot: Snapshot, move: Move, *, is_final: bool, makes_room: bool) -> None:
-        """Prepare to plan one --move OLD=NEW, by pairing the records on its two paths.
+        """Prepare to plan one --move OLD=NEW, which gives a value another path in the snapshot.
 
-        `is_final` says that no later move takes the value on, so the schema must declare its new
-        path. `makes_room` says that a later move puts another value where this one was.
+        For Units[*].Hp=Stats[*].Health, this pairs each unit with the item of Stats that is to get
+        its Hp. `is_final` says that no later --move starts from NEW, so the schema must declare
+        that path. `makes_room` says that a later --move puts another value at OLD.
         """
         self.edits = Edits(snapshot.document)
         self.counted = CountedFindings(snapshot.file, by_fragment=True)
@@ -149,11 +150,11 @@ class _Mover:
     # Putting them in their new places
 
     def _deliver(self, waiting: dict[int, Place]) -> None:
-        """Plan to write each moving value at the new path, making any missing part of that path.
+        """Plan to write a --move's values at its new path, making any missing part of it.
 
-        `waiting` has the values, each under the number that pairs it with the record that is to
-        receive it. They are taken out as they are dealt with, so any that are left have no such
-        record.
+        With Units[*].Speed=Units[*].Motion.Max, `waiting` has each Speed under the number of the
+        unit that is to receive it. Each is taken out of `waiting` as it is dealt with, so any that
+        are left have no receiver.
         """
         steps = self._new_steps
         # In a move such as Speed=Speed.Max (`_wraps`), the old Speed is replaced and not gone into.
@@ -176,11 +177,12 @@ class _Mover:
                     self._move_onto(group, arrivals)
 
     def _move_into(self, holder: Group, arrivals: _Arrivals, steps: Sequence[str]) -> None:
-        """Plan to put moving values into containers that lack the rest of the --move's new path.
+        """Plan to put the values of a --move at a new path whose end does not exist yet.
 
-        `holder` is those alike structs or lists, and `arrivals` has the value for each by its index
-        there. `steps` are the missing rest of the path: a struct gains a member for it, and a list
-        a new typed struct. Where that cannot be, report a conflict or raise an error.
+        Example: Units[*].Speed moves to Units[*].Motion.Max, and no unit has Motion. `holder` is
+        then the units, `steps` is the missing .Motion.Max, and `arrivals` has each Speed by its
+        unit's index in `holder`. A struct gains a member, and a list gains a struct that names its
+        type. Where that cannot be done, report a conflict or raise an error.
         """
         sample, parents = holder.sample, Parents(holder, self._spelling)
         takes_member = isinstance(sample, Struct) and is_member_step(steps[0])
@@ -206,12 +208,12 @@ class _Mover:
     def _append_fragment(
         self, lists: Group, arrivals: _Arrivals, steps: Sequence[str], parents: Parents
     ) -> None:
-        """Plan to append a new fragment, one struct of an entity's data, to hold each moving value.
+        """Plan a new fragment for each entity that lacks the one which a --move leads into.
 
-        It is for entities that lack the fragment which a --move leads into. `arrivals` has the
-        value for each of `lists`, those entities' lists of fragments, by index. `steps` name the
-        fragment's type and then the members down to the value, and `parents` builds it with
-        defaults for the rest.
+        A fragment is one struct of an entity's data, and `lists` are those entities' lists of
+        fragments. `arrivals` maps an index in `lists` to the value that moves there. `steps` name
+        the fragment's type and then the members down to that value. `parents` builds each fragment,
+        with defaults for its other members.
         """
         for row, source in arrivals.items():
             fragment = parents.fragment_around(steps, self._take(source))
@@ -221,11 +223,12 @@ class _Mover:
     def _set_member(
         self, holder: Group, arrivals: _Arrivals, steps: Sequence[str], parents: Parents
     ) -> None:
-        """Plan to write moving values into a member of some structs, replacing any old one.
+        """Plan to write a --move's values into a member of some structs, replacing any old one.
 
-        `holder` is the alike structs, and `arrivals` has the value for each by its index there. The
-        first of `steps`, the rest of the --move's new path, names the member. The others lead on to
-        the value, through new structs that `parents` builds.
+        `holder` is the structs that get the values; they lie at one path and have the same members.
+        `arrivals` maps a struct's index in `holder` to where its value now lies. `steps` is the
+        rest of the move's new path, and the first step names the member. Any further steps lead
+        through new structs, which `parents` builds.
         """
         sample = cast(Struct, holder.sample)
         name, member_type = holder.type.child(member_name(steps[0]))
@@ -259,11 +262,12 @@ class _Mover:
                     self.edits.change(holder, StructEdit([insert], removals=removals), [row])
 
     def _require_same_format(self, source: Place, new_holder: Struct) -> None:
-        """Raise an error if the container at `source` is in another format than `new_holder`.
+        """Raise an error if a --move would take a struct, list or map into another format.
 
-        `new_holder` is the struct that a --move takes it to. A body, a byte array that holds
-        encoded values, may have a format (`dialect`) of its own, and a container moves by having
-        its bytes copied, so only scalars can cross over.
+        `source` is the value to move, and `new_holder` the struct that is to get it. Either may lie
+        in a body, a byte array of encoded values, which can have a format (`dialect`) of its own. A
+        container moves by having its bytes copied, so only a number, bool or text can change
+        format.
         """
         sample = source.group.sample
         if sample.columns and sample.codec.source.dialect != new_holder.codec.source.dialect:
@@ -296,10 +300,12 @@ class _Mover:
             )
 
     def _may_replace(self, target: Place, source: Place) -> bool:
-        """Return whether the moving value at `source` should overwrite the one already at `target`.
+        """Return whether a --move should overwrite the value at `target` with that at `source`.
 
-        It should if the target is at its default or equal to it, so that nothing is lost. A source
-        that is itself at its default stays. Where both values may matter, a conflict is reported.
+        A --move carries a member's value to its new path, and here the file already has a value
+        there. Overwriting loses nothing if the target is at its default or equals the source. A
+        source that is at its own default is not moved. Where both values may matter, a conflict is
+        reported.
         """
         # A move such as Speed.Max=Speed replaces the very struct that the value lies in.
         if self._unwraps:
@@ -342,8 +348,9 @@ class _Mover:
     def _is_default(self, members: Group, value: Value, type_: Type) -> bool:
         """Return whether `value` is its member's declared default, which a move need not keep.
 
-        `members` is that member across alike structs, and tells which one it is. The two are
-        compared as values of `type_`. Without a known default, return False.
+        `members` is the values at the member's path, such as Units[*].Speed, and serves only to
+        look up the declaration. `value` and the default are compared as values of `type_`. Without
+        a known default, return False.
         """
         if not (members.parent and members.key):
             return False
@@ -380,11 +387,11 @@ class _Mover:
         return source.as_recorded
 
     def _take_out(self, sources: Group, rows: list[int]) -> None:
-        """Plan to remove moved values from their old structs, and report that they have moved.
+        """Plan to remove moved values from their old structs, and report that they moved.
 
-        `sources` is the member at the old path across alike structs, and `rows` are the indexes of
-        those that moved. A move such as Speed=Speed.Max overwrites the old member, so it removes
-        nothing.
+        `sources` is the alike values at the old path of a --move, such as every unit's Speed.
+        `rows` are the indexes of those that moved. A move such as Speed=Speed.Max overwrites the
+        old member, so it removes nothing.
         """
         holder = sources.parent
         assert holder and sources.key
@@ -398,10 +405,11 @@ class _Mover:
 
 
 def _by_source_group(arrivals: _Arrivals) -> dict[Group, dict[int, int]]:
-    """Sort moving values by the group of alike values they come from, which may share an edit.
+    """Sort the values that a --move relocates by the `Group` that they come from.
 
-    `arrivals` has each value by the index of the struct that receives it. Under each group, the
-    result maps that index to the value's own index in the group.
+    A group is the alike values at one path, and one edit can often move them all. `arrivals` maps
+    the index of each receiving struct to the old location of its value. Under each group, the
+    result maps that same index to the value's own index in the group.
     """
     by_group: dict[Group, dict[int, int]] = defaultdict(dict)
     for row, source in arrivals.items():

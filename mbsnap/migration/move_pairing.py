@@ -18,11 +18,12 @@ Level = list[Numbered]  # the places that some steps lead to, each with its anch
 
 
 def paired_anchors(root: Group, move: Move) -> tuple[Level, Level]:
-    """Return the records that a --move takes values from and gives them to, numbered to pair.
+    """Return the items that a --move takes values from, and those that it gives them to.
 
-    These anchors are what its old and new path match below `root`, the top of the file, up to their
-    last wildcards. In Units[*].Hp=Stats[*].Health, the unit and the stats of one id get one number.
-    If both paths start alike up to there, the two results are the same list.
+    These anchors are what the move's old and new path match up to their last wildcards, starting at
+    `root`, the top of the file. Each gets a number, and a value goes to the anchor with the same
+    number. In Units[*].Hp=Stats[*].Health, the unit and the stats of one id get one number. If both
+    paths are the same up to those wildcards, the two results are the same list.
     """
     old_length, new_length = move.anchors
     old_steps, new_steps = move.source.steps[:old_length], move.target.steps[:new_length]
@@ -36,11 +37,11 @@ def paired_anchors(root: Group, move: Move) -> tuple[Level, Level]:
 
 
 def _numbered_in_turn(root: Group, steps: Sequence[str]) -> Iterator[Numbered]:
-    """Yield the groups of alike records that a path's steps match from `root`, numbered 0, 1, 2...
+    """Yield what a path's `steps` match below `root`, in groups, numbered 0, 1, 2 and on.
 
-    `root` is the top of the file. A --move takes each value to the record that has its own record's
-    number. These numbers serve one such as Units[*].Hp=Units[*].Health, whose values stay within
-    their records.
+    `root` is the top of the file, and the matches are structs such as Units[*]. A --move takes a
+    value from one such struct to the struct with the same number. Plain counting is enough for
+    Units[*].Hp=Units[*].Health, where each value stays in its own unit.
     """
     first = 0
     for group in holders(root, steps):
@@ -51,11 +52,12 @@ def _numbered_in_turn(root: Group, steps: Sequence[str]) -> Iterator[Numbered]:
 def _numbered_by_wildcards(
     root: Group, steps: Sequence[str], numbers: dict[tuple[str, ...], int]
 ) -> Iterator[Numbered]:
-    """Yield the groups of alike records that a path's steps match from `root`, numbered to pair.
+    """Yield the values that a --move's path matches, numbered to pair old places with new.
 
-    A number stands for what each [*] matched, so a --move pairs Units[UniqueID=7] with
-    Stats[UniqueID=7]. `numbers` is shared by the move's old and new path. It has the numbers given
-    out so far, by what was matched, and gains the new ones.
+    `steps` are the path's pieces, such as [".Units", "[*]"], and `root` holds the file's top value.
+    The values come in groups of one shape. A value's number stands for what each [*] matched, so
+    Units[UniqueID=7] and Stats[UniqueID=7] get the same one. `numbers` has those given out so far,
+    by what was matched, and gains the new ones. The old and the new path share it.
     """
     for group in matching(root, steps):
         keys = (_wildcard_matches(path, steps) for path in group.paths(range(len(group))))
@@ -76,12 +78,14 @@ def _wildcard_matches(path: Path, pattern_steps: Sequence[str]) -> tuple[str, ..
 
 
 def levels_below(anchors: Level, steps: Sequence[str]) -> list[Level]:
-    """Follow a path's steps down from some records, and return what the file has at each depth.
+    """Follow a path's `steps` down from `anchors`, and return the values at each depth.
 
-    Entry 0 is `anchors`, the records, such as Units[*], between which a --move takes values,
-    numbered so that giver and receiver match. Entry n is what lies n steps below them, each value
-    with its record's number. This finds the values to move, and how much of their new path exists
-    already.
+    For --move Units[*].Shape.Radius=..., the anchors are the units, and the steps are .Shape and
+    .Radius. Each anchor has a number, which it shares with its counterpart on the move's other
+    path.
+
+    Entry 0 is `anchors`. Entry n has the values n steps below, each with its anchor's number. This
+    finds the values to move, and how much of their new path exists already.
     """
     levels = [anchors]
     for step in steps:

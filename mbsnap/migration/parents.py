@@ -116,11 +116,11 @@ class Parents:
         return Struct.of({STRUCT_TYPE: path, **self._members_around(struct, steps[1:], moved)})
 
     def _members_around(self, type_: Type, steps: Sequence[str], moved: Value) -> dict[str, Value]:
-        """Return the members, by name, of a new struct of `type_` that holds a moved value.
+        """Return the members, by name, of a new struct of `type_` that holds the value `moved`.
 
-        The first of `steps` names the member that is or holds `moved`, and the others lead on to
-        it. The rest get their known defaults. Raise CannotMakeParent if a binary file needs the
-        struct's type and it is unknown.
+        A --move such as Speed=Speed.Max needs such a struct. `steps` are the pieces of path from
+        the struct down to `moved`, here [".Max"]. The struct's other members get their known
+        defaults. Raise CannotMakeParent if a binary file needs the struct's type and it is unknown.
         """
         name, member_type = type_.child(member_name(steps[0]))
         if self._is_binary and not (isinstance(type_, StructType) and type_.name):
@@ -139,7 +139,8 @@ class Parents:
     def _default(self, member: Member) -> Value:
         """Return the schema's default for a member, in the format and style of this file.
 
-        A struct that is built to hold a moved value gets these for its other members.
+        A --move may need a new struct around its value. To move 600 to Motion.Max where there is no
+        Motion, `migrate` builds {"Min": 0, "Max": 600}, and this gives the 0.
         """
         value = as_written(member.default_value, member.type, self.spell, self._is_binary)
         return self._spelling.respelled(value, member.type, self._holder.sample)
@@ -161,11 +162,12 @@ class Parents:
         return ""
 
     def can_share_one_edit(self, type_: Type, steps: Sequence[str], source: Place) -> bool:
-        """Return whether all values like that at `source` can move in one quick, shared edit.
+        """Return whether a --move can carry all values like `source` in one quick, shared edit.
 
-        It speeds up a --move. Such an edit is encoded once and has each number patched in. So they
-        must be binary numbers that are still stored as members with a tag, or header, of their own
-        at the new path. `steps` are the rest of that path, from a value of `type_`.
+        A --move carries a member's values to a new path, and `source` is one of those values.
+        `steps` are the rest of the new path, from a value of `type_`. A shared edit is encoded
+        once, and each value is then patched into a copy. That works only for numbers in a binary
+        file, and only if each will have its own tag, a member's header, at the new path.
         """
         for step in steps:
             # A list's items have no tags, and nor do the members of a `native` struct such as

@@ -106,10 +106,12 @@ def _rewrite_values(
 
 
 def _recorded_type(member: Group) -> WireType:
-    """Return the type that a binary file stores for a member, to compare with the declared one.
+    """Return the type that a binary file stores for a member, to compare with the schema's.
 
-    `member` is that member across alike structs. In the older format a container's tag, the header
-    before it, omits the names of its structs, so those are added from how it was decoded.
+    `member` has that member's values in many structs of one shape. Its `sample` is one such value,
+    and `parent.sample` is one such struct. The type comes from the tag, the header before the
+    member. In the older format a container's tag omits the names of its structs, so those names are
+    taken from the decoded value.
     """
     assert member.parent
     # The struct's own entry for the member, if it has bytes, has the type from the tag.

@@ -33,12 +33,12 @@ def report_reused_names(group: Group, redirects: Redirects, counted: CountedFind
 def _report_members(
     group: Group, record: Struct, struct: StructType, redirects: Redirects, counted: CountedFindings
 ) -> None:
-    """Add an error to `counted` for each member here that is renamed away and yet still declared.
+    """Add an error to `counted` for each member that is renamed, and yet still declared.
 
-    If `redirects`, the project's renames, turn Speed into MaxSpeed and the schema has a new Speed,
-    a file's Speed leaves open whether the file is old or current, so the error advises on both.
-    `group` is the structs at one path, which all have the members of `record`, and `struct` is
-    their type in the schema.
+    Say that `redirects`, the project's renames, turn Speed into MaxSpeed, and the schema has a new
+    Speed. A file with Speed may then be old or current, so the error advises on both. `group` is
+    the alike structs at one path of the file, `record` is one of them, and `struct` is their type
+    in the schema.
     """
     owners = (struct.name, *struct.bases) if struct.name else ()
     declared = [member.name for member in struct.members.values() if member.name]

@@ -50,12 +50,12 @@ def run_checks(
 
 
 def _needs_of_all(checks: Sequence[Check], statements: Sequence[Statement]) -> Needs:
-    """Return the tables and columns that any of a project's SQL checks uses, to load only those.
+    """Return the tables and columns that a project's SQL checks use, to load only those.
 
-    A check is a validation rule, and `statements` has each one's parsed SQL. The result has the
-    tables, those used as `whole` rows, the `words` that may name columns, and the tables under a *.
-    For those `starred` ones no list is decoded unless it is named, since a check's report shows
-    none.
+    A check is a validation rule, and `statements` has each one's parsed SQL. In the result, `whole`
+    names the tables of which every column is needed. `words` is the checks' text, in which any
+    other needed column's name occurs. `starred` names the tables read with *. Their lists are
+    decoded only if named, since a check's report shows no lists.
     """
     tables: dict[str, NamedTable] = {}
     for statement in statements:

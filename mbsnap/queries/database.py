@@ -133,11 +133,12 @@ class Database:
         return self.tables[key]
 
     def _table_for_records(self, name: TableName, spelling: str) -> StagedTable:
-        """Return the table to add rows to, and deal with a list and a struct type of the same name.
+        """Return the SQL table to add rows to, where a list and a struct type may share a name.
 
         `name` says where the rows come from, such as the list Health, and `spelling` is what SQL
-        calls the table. If the other kind has that spelling already, `query --tables` gives this
-        one a suffix, as in Health_list. For a query, an error asks which is meant.
+        calls the table. If the struct type Health has that spelling already, `query --tables` gives
+        the list's table a suffix, as in Health_list, and likewise the other way round. A query
+        instead gets an error that asks which is meant.
         """
         table = self._table(name, spelling)
         if table.name.kind == name.kind:
@@ -155,10 +156,11 @@ class Database:
     def _rows_of(
         self, table: StagedTable, group: Group, maker: RowMaker, frame: int | None
     ) -> Iterator[_OrderedRow]:
-        """Return the alike structs in `group` as rows for `table`, each after a key to sort by.
+        """Return the structs in `group` as rows for the SQL `table`, each after a sort key.
 
-        `maker` decodes them, and `frame` is the value of their column _frame. For `query --tables`,
-        which shows no rows, only the few that settle the columns' types are decoded.
+        `group` is structs at one path that have the same members, and `maker` decodes those members
+        into SQL columns. `frame` is the value for the column _frame. `query --tables` shows no
+        rows, so it decodes only the few structs that settle the columns' types.
         """
         if self._is_listing:
             indexes, columns = maker.columns_for_types(group)

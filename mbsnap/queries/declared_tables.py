@@ -22,8 +22,8 @@ class DeclaredTable(NamedTuple):
 def declared_tables(schema: Schema) -> Iterator[DeclaredTable]:
     """Yield each SQL table that a snapshot of this schema could have, with its rows' type.
 
-    One that the files lack can then be empty, and no error in a query. Of two with one name, the
-    first is meant.
+    A query on a table that the files happen to lack then gives no rows, and not an error. If two
+    tables have the same name, the one that is yielded first wins.
     """
     # Three tables always exist: the file's top value, MassBattle's tasks (orders such as move or
     # chase), and the agents (units) that follow them.

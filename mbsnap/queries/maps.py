@@ -76,21 +76,22 @@ def with_maps(group: Group) -> Iterator[Group]:
 
 
 def _part_of(group: Group, values: dict[int, Value], kind: type[Group]) -> Group:
-    """Return a new group, of the class `kind`, for some of the values of `group`, with their paths.
+    """Return a new group, of the class `kind`, that has just some of the values of `group`.
 
-    It serves to split untyped objects into maps and structs. A group is the alike values at one
-    path. `values` has those to take, each keyed by its index among its containers' pooled contents,
-    as in `group.rows`.
+    A group is the values of one shape at one path, such as Units[*].Gear. Without a schema, some
+    JSON objects there may be maps and others structs, and this parts them. `values` has those to
+    take. Each key is the value's entry in `group.rows`, from which its path is found.
     """
     batch = Batch.of(list(values.values()))
     return kind(batch, group.declared, OPEN, group.schema, group.parent, group.part, list(values))
 
 
 def _may_be_maps(batch: Batch, sample: Struct) -> bool:
-    """Return whether any of the alike objects in `batch` may be a map whose values are structs.
+    """Return whether any of the alike JSON objects in `batch` may be a map of structs.
 
-    Only `sample`, one of them, is looked at, so that ordinary structs need not each be opened. A
-    map has many member names, or ids for names.
+    A map's entries become SQL rows, while a struct's members become columns. A map has many keys,
+    or keys that are ids, as in {"7": {"Hp": 90}}. Only `sample`, one of the objects, is looked at,
+    so that ordinary structs need not each be opened.
     """
     names = sample.names
     if not names or sample.struct_type:

@@ -63,10 +63,12 @@ class RowIds:
         return {name: [canonical(value, OPEN, self._schema)]} if name and value else {}
 
     def _ids_below(self, parent: Group, group: Group) -> TableColumns:
-        """Return the id columns for the alike values in `group`, whose containers are `parent`.
+        """Return the SQL id columns, such as UniqueID, with a cell for each value in `group`.
 
-        Each value inherits its container's ids, so that SQL can join the two. A struct that is an
-        item of a list or map adds its own ids, and its map key as _key.
+        `group` is the alike values at one path, such as Units[*].Wounds[*], and `parent` is the
+        containers that hold them. Each value inherits its container's ids, so that SQL can join a
+        wound to its unit. A struct that is an item of a list or map adds its own ids, and its map
+        key as _key.
         """
         owners, sample = list(group.owners(range(len(group)))), group.sample
         ids: TableColumns = {
@@ -93,10 +95,10 @@ class RowIds:
         return ids
 
     def _entry_keys(self, maps: Group, entries: Group, owners: list[int]) -> Sequence[object]:
-        """Return the map key of each value in `entries`, for the SQL column _key.
+        """Return the key under which each of some structs lies in a map, for the column _key.
 
-        `maps` are the alike maps that hold them, and `owners` has the index of each one's map
-        there.
+        `entries` is the structs, which become SQL rows, and `maps` is the alike maps that hold
+        them. For each struct, `owners` says which of `maps` holds it, by index.
         """
         return [
             self._keys_of_map(maps, owner)[entries.position(row)]
@@ -112,10 +114,11 @@ class RowIds:
         return self._completer.column(keys_of(maps, row), maps.type.key_type)
 
     def _pair_keys(self, pairs: Group) -> Sequence[object]:
-        """Return the SQL column _key for map entries that are listed as {"key": ..., "value": ...}.
+        """Return the key of each map entry in `pairs`, for the SQL column _key.
 
-        `pairs` are those entries. One whose value is no struct gets None. The result is empty if no
-        value is a struct, and then there is no such column.
+        `pairs` has structs like {"key": ..., "value": ...}, from a map that is written as a list.
+        The column tells a query under which key a row's struct lies. An entry whose value is no
+        struct gets None. If no value is a struct, the result is empty and there is no such column.
         """
         rows_with_records: set[int] = set()
         for values in pairs.member("value"):
@@ -143,9 +146,9 @@ class RowIds:
     def _own_ids(self, lists: Group, items: Group, owners: list[int]) -> dict[str, list[Label]]:
         """Return a SQL column for each id that these items have themselves, such as UniqueID.
 
-        `items` are alike structs that lie in `lists`, and `owners` has the index of each one's list
-        there. An item that lacks the id gets NO_ID, which is -1, and not NULL. Queries join tables
-        on these columns.
+        `lists` are the lists at one path, and `items` are alike structs in them. For each item,
+        `owners` has the index in `lists` of the list that holds it. An item that lacks the id gets
+        NO_ID, which is -1, and not NULL. Queries join tables on these columns.
         """
         columns: dict[str, list[Label]] = {}
         for row, owner in enumerate(owners):
@@ -186,10 +189,11 @@ class RowIds:
         ]
 
     def _ids_by_key_option(self, lists: Group, row: int) -> list[Steps]:
-        """Return the id that the user's --key names for one list's items, to become a SQL column.
+        """Return the id that the user's --key names for one list's items, for a SQL column.
 
-        `row` is the list's index in `lists`. The `Steps` has the id's name and every item's value
-        of it. The result is empty if no --key applies to this list.
+        `lists` is all the lists at one path, such as Squads[*].Members, and `row` is this list's
+        index among them. The result is one `Steps`, with the id's name and every item's value of
+        it. It is empty if no --key applies to this list.
         """
         key = self._settings.key(lists.paths([row])[0]) if self._settings.keys else None
         if not key:

@@ -49,10 +49,11 @@ class RowMaker:
         return self._columns(group, group.batch, self._ids.of(group), is_wanted)
 
     def columns_for_types(self, group: Group) -> tuple[Sequence[int], TableColumns]:
-        """Return the indexes and columns of the few structs that settle a table's SQL types.
+        """Return just enough of a SQL table to work out the type of each of its columns.
 
-        `group` is the alike structs at one path. `query --tables` shows only types and counts, so
-        it need not decode the rest.
+        `group` is the alike structs at one path, each a row. A few decide the types, such as the
+        first and the one with the greatest integer. Return their indexes, and their values by
+        column name. `query --tables` shows only types and counts, so it need not decode the rest.
         """
         rows: Sequence[int] = range(len(group))
         batch, ids = group.batch, self._ids.of(group)
@@ -66,11 +67,12 @@ class RowMaker:
     def _columns(
         self, group: Group, batch: Batch, ids: TableColumns, is_wanted: IsWanted
     ) -> TableColumns:
-        """Return the SQL columns for some structs: the id columns in `ids`, and then their members.
+        """Return the SQL columns, by name, that turn each struct in `batch` into a row.
 
-        `batch` is the structs to decode, all or some of `group`, which knows their declared type.
-        `is_wanted` picks the members, and absent ones get their defaults. A member hides an outer
-        struct's id of the same name.
+        `batch` is all or some of `group`, the alike structs at one path with their declared type.
+        First come `ids`, the columns for joins, such as the UniqueID of the entity around each
+        struct. Then come the members that `is_wanted` accepts, with defaults for absent ones. A
+        member replaces an id column of the same name.
         """
         members = self._present_members(group, batch, is_wanted)
         members |= self._absent_members(group, len(batch))
@@ -81,10 +83,12 @@ class RowMaker:
         return {name: values for name, values in ids.items() if name.lower() not in taken} | members
 
     def _present_members(self, group: Group, batch: Batch, is_wanted: IsWanted) -> TableColumns:
-        """Return a SQL column for each member that some structs have and `is_wanted` accepts.
+        """Return a SQL column of values for each wanted member of the structs in `batch`.
 
-        `batch` is the structs to decode, all or some of `group`, which knows their names and type.
-        For a map's {"key", "value"} pairs, the members of the values are columns too.
+        `group` is the alike structs at one path, with their member names and schema type. `batch`
+        is all or some of those structs. `is_wanted` takes a member's name and an example value, and
+        says whether to decode that member. For a map's {"key", "value"} pairs, the members of the
+        values are columns too.
         """
         assert isinstance(group.sample, Struct)
         is_pair = are_pairs(group)

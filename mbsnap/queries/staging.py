@@ -51,8 +51,9 @@ class StagedTable:
     def settle_types(self, query_words: str) -> None:
         """Give the table's columns their final order and SQL types, once all files are in.
 
-        _file, _path and _frame come last. Wide maps become JSON, to save memory, unless their
-        column's name occurs in `query_words`, the lower-case text of the query.
+        _file, _path and _frame come last. An object with very many keys gets the type JSON, since a
+        SQL STRUCT of them would take much memory. That is not done in a column whose name occurs in
+        `query_words`, the lower-case text of the query.
         """
         for name, kind in PROVENANCE.items():
             column = self.columns.pop(name, ColumnType(name, depth=1))

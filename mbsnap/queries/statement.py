@@ -27,12 +27,12 @@ class Needs(NamedTuple):
     starred: frozenset[str] = frozenset()  # the tables of which all but the lists are used
 
     def may_use_column(self, table: str, name: str, is_list: bool = True) -> bool:
-        """Return whether the SQL may use the column `name` of `table`, so that it must be decoded.
+        """Return whether the SQL may use the column `name` of `table`, so it must be decoded.
 
-        It errs on the side of True: the name need only occur in `words`, the SQL's text. `table` is
-        in lower case. All columns of the `whole` tables are used. In the `starred` ones, which a
-        validation rule reads with *, that excludes columns that may hold lists, as `is_list` says.
-        With `tables` None, as for `query --tables`, everything is used.
+        `table` is in lower case, and `is_list` says that the column may hold lists. To be safe, any
+        name that occurs in the SQL's text (`words`) counts as used. So does every column of the
+        tables in `whole`. A validation rule reads the tables in `starred` with *, which uses every
+        column but the lists. If `tables` is None, as for `query --tables`, everything is used.
         """
         is_whole = table in self.whole or (table in self.starred and not is_list)
         return self.tables is None or is_whole or name.lower() in self.words

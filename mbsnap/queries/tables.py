@@ -37,11 +37,11 @@ class TableRecords(NamedTuple):
 
 
 def records(snapshot: Snapshot, needs: Needs) -> Iterator[TableRecords]:
-    """Yield the structs of a snapshot that become SQL rows, in alike groups, each with its table.
+    """Yield the structs of a snapshot that become SQL rows, in groups, each with its table.
 
-    `needs` has the tables that the query reads, and others may be left out. A map's table goes by
-    its member's plain name, as a list's does, unless that is taken. A query can always name it with
-    a suffix, as in Army_map.
+    `needs` has the tables that the query reads, and the rest may be left out. The structs in a list
+    or map called Army go into the table Army. A map does not get that name if another table has it,
+    but a query can always reach the map as Army_map.
     """
     all_records = list(_RecordSearch(snapshot, needs).from_root())
     taken = {table.plain.lower() for table, group in all_records if group and table.kind != "map"}
@@ -92,12 +92,13 @@ class _RecordSearch:
         return self._visit(root, tables, self._role_of(root, outer=None))
 
     def _visit(self, group: Group, tables: list[TableName], role: _Role) -> Iterator[TableRecords]:
-        """Yield the alike values in `group` as rows of each of `tables`, then the rows in them.
+        """Yield the SQL rows that the alike values in `group` make, then those nested in them.
 
-        Only structs make rows, and vectors and the like do not. A struct that names its own type
-        goes into that type's table too, unless it is a MassBattle task (an order) or agent (a
-        unit), which have tables of their own. `role` says whether these are tasks, agents or a list
-        of either, and is None otherwise.
+        The values themselves go into each of `tables`. Only structs make rows, and vectors and the
+        like do not. A struct that names its own type goes into that type's table too. The
+        exceptions are MassBattle's tasks (orders) and agents (units), which have tables of their
+        own. `role` says whether the values are tasks, agents or a list of either, and is None
+        otherwise.
         """
         sample = group.sample
         if isinstance(sample, Struct) and not (sample.codec.form == "native" or is_vector(sample)):
@@ -134,12 +135,13 @@ class _RecordSearch:
     def _parts_to_open(
         self, group: Group, item_tables: list[TableName], role: _Role
     ) -> Iterator[Part]:
-        """Yield the members or items of some containers that may hold rows the query reads.
+        """Yield the contents of some containers, less what cannot hold rows for the SQL query.
 
-        Skipping the rest saves decoding it. `group` is the alike containers, and a `Part` is one
-        member across them, or all their items. `item_tables` are the tables that those items would
-        be rows of. `role` is None unless they are MassBattle's tasks (orders), their agents (units)
-        or lists of those, which are never skipped.
+        What is skipped need not be decoded. `group` has structs, lists or maps of one shape at one
+        path. Each result pools one member of all the structs, or the items of the lists or maps.
+        `item_tables` are the SQL tables that those items belong in. `role` is set if the containers
+        are MassBattle's tasks (commands to units), a task's units, or lists of either. Nothing in
+        those is skipped.
         """
         sample = group.sample
         # Nothing is skipped if these items are rows themselves, or if all tables are being listed.
@@ -165,18 +167,20 @@ class _RecordSearch:
                 yield self._filter.narrowed(part)
 
     def _may_be_needed(self, table: TableName) -> bool:
-        """Return whether the query names this table, with a suffix such as _list or without one.
+        """Return whether the SQL query names `table`, so that its rows must not be skipped.
 
-        If so, the search of the file must not skip any item that would be one of its rows. `_words`
-        are the query's table names without suffixes, and `_needs` has them as typed.
+        A query may add _list, _map or _struct to a table's name, as in Army_map, and either
+        spelling counts. `_words` are the query's table names without those suffixes, and `_needs`
+        has them as typed.
         """
         return table.plain.lower() in self._words or bool(table.wanted_as(self._needs))
 
     def _leads_to_tasks(self, group: Group) -> bool:
-        """Return whether the first value in `group` is, or holds, one of the file's lists of tasks.
+        """Return whether the first value in `group` is, or holds, a list of tasks.
 
-        Tasks are MassBattle's orders to units. They fill the SQL tables `tasks` and `agents`
-        whatever their member is called, so the search for rows must not skip the way to them.
+        `group` has alike values at one path in the file. Tasks are MassBattle's commands to units.
+        They fill the SQL tables `tasks` and `agents` whatever their list is called, so the search
+        for the tables' rows must not skip a value that holds them.
         """
         # An `order` is the positions that lead from the root to a value, so a prefix is a
         # container.
@@ -202,11 +206,12 @@ class _RecordSearch:
         )
 
     def _role_of(self, group: Group, outer: _Role) -> _Role:
-        """Return what the values in `group` are to MassBattle: "tasks", "task", "agents", "agent".
+        """Return what some values are to MassBattle: "tasks", "task", "agents" or "agent".
 
-        A task is an order such as move or chase, and its agents are the units that follow it. The
-        plurals are the lists, and anything else gives None. `outer` is the same answer for their
-        container. It decides what goes into the SQL tables `tasks` and `agents`.
+        That decides what goes into the SQL tables `tasks` and `agents`. A task is an order such as
+        move or chase, and its agents are the units that follow it. The plurals are the lists, and
+        anything else gives None. `group` is the alike values at one path, and `outer` is this
+        method's answer for their container.
         """
         if outer == "tasks":
             return "task"
@@ -222,11 +227,12 @@ class _RecordSearch:
 
 
 def _tables_of_items(group: Group, role: _Role) -> list[TableName]:
-    """Return the SQL table for the items of the lists or maps in `group`, as a list of one or none.
+    """Return the SQL table for the items of some lists or maps, as a list of one or none.
 
-    It is named after their member, or after `role` if that says they are MassBattle's "tasks"
-    (orders) or "agents" (units). Other values have none, and nor has a container that is itself an
-    item, with no name.
+    `group` is the values at one path, such as Squads[*].Members, and the table is named after that
+    member. But if `role` says that they are MassBattle's lists of "tasks" (orders) or "agents"
+    (units), that word is the name. Other values get no table, and nor does a container that is
+    itself an item, and so has no name.
     """
     if not isinstance(group.sample, List | Map):
         return []

@@ -26,19 +26,20 @@ class TypeSamples:
     """Picks the samples of one snapshot's groups. Nested records are searched only once."""
 
     def __init__(self) -> None:
-        """Start an empty cache of the few values that settle the types in `query --tables`.
+        """Prepare to pick the few values that decide the SQL types that `query --tables` shows.
 
-        Nested structs are rows of their own table and part of an outer one, and are searched only
-        once.
+        The picks are cached. A nested struct is needed both for its own table and for the table of
+        the struct around it, and would otherwise be searched twice.
         """
         self._known: dict[tuple[Batch, Type], _Samples] = {}
 
     def of(self, group: Group, ids: Iterable[Sequence[object]]) -> tuple[list[int], Batch]:
-        """Return the indexes and trimmed copies of the few structs that settle a table's types.
+        """Return the indexes and copies of the few structs that decide a SQL table's types.
 
-        `query --tables` decodes only those of `group`, the alike structs at one path. The copies
-        keep just the parts that affect a type. `ids` are further columns, with a value for each
-        struct, whose types must be settled too.
+        `group` has the alike structs that would be the table's rows. `query --tables` shows only
+        types, so it decodes just these few, such as those with the least and the greatest integer.
+        The copies keep only the parts that affect a type. `ids` are the table's id columns, each
+        with a value for every struct, and their types count too.
         """
         samples = self._samples(group)
         rows = sorted({*samples, *(row for column in ids for row in _widening_rows(column))})
@@ -65,11 +66,11 @@ class TypeSamples:
         return self._known[batch, group.type]
 
     def _container_samples(self, group: Group) -> _Samples:
-        """Return, by index, trimmed copies of the few containers that decide a group's SQL type.
+        """Return, by index, trimmed copies of the few containers that decide a SQL type.
 
-        `group` is the alike structs, lists or maps at one path. The few are the first, and each
-        that holds a value which can widen a type, such as the greatest Hp. Only such values stay in
-        the copies, so that `query --tables`, which shows only types, decodes little.
+        `group` is the alike structs, lists or maps at one path. Its first container is copied. So
+        is any that holds a value which can widen a type, such as the greatest Hp. Only such values
+        stay in the copies, so that `query --tables`, which shows only types, decodes little.
         """
         parts_by_row: dict[int, _Parts] = defaultdict(dict, {0: {}})
         for child in group.children():
@@ -85,10 +86,11 @@ class TypeSamples:
 
 
 def _scalar_samples(group: Group) -> _Samples:
-    """Return, by index, the few of the scalars in `group` that give the same SQL type as all do.
+    """Return, by index, the few scalars that are enough to decide a SQL column's type.
 
-    Those are the first, and any that can widen the type, such as the greatest integer. `query
-    --tables` shows only columns' types, so it skips the rest.
+    `group` is the alike scalars at one path, such as every unit's Hp. The result has the first, and
+    any that can widen the type, such as the greatest integer. `query --tables` shows only columns'
+    types, so it skips the rest.
     """
     batch = group.batch
     # OPEN means no declared type. With one, the values are first put into that type's form.
@@ -111,11 +113,11 @@ def _is_too_wide_for_types(nested: Group) -> bool:
 
 
 def _depends_on_all_parts(group: Group) -> bool:
-    """Return whether leaving out any part of the containers in `group` could change their SQL type.
+    """Return whether dropping any item of these lists or maps could change their SQL type.
 
-    If so, `query --tables` must decode them whole to show that type. Each text key of an untyped
-    map becomes a field. A list that does not fit its declared type, such as four numbers for an
-    FVector, might fit it if it were shorter.
+    `group` is the values of one shape at one path. If so, `query --tables` must decode them whole
+    to show that type. Each text key of an untyped map becomes a SQL field. A list that does not fit
+    its declared type, such as four numbers for an FVector, might fit if it were shorter.
     """
     if isinstance(group.sample, Map) and group.type.key_type is OPEN:
         batches = (batch for part in group.batch.parts if part.is_key for _, batch in part.batches)

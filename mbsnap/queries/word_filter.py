@@ -23,10 +23,11 @@ class WordFilter:
     """Keeps the values whose bytes contain one of some words, in any letter case."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        """Prepare to search a file's bytes for these lower-case words, a query's table names.
+        """Prepare to search a file's bytes for `words`, a query's table names in lower case.
 
-        A value that contains none holds no row of theirs, and can be skipped. With no words,
-        nothing ever is.
+        A table is named after a member or a type, and files spell those names out. So a value whose
+        bytes contain none of the words holds no row of those tables, and need not be decoded. If
+        `words` is empty, no value is skipped.
         """
         self._needles = encoded_words(tuple(words))
         self._hits_in = cache(self._find_hits)
@@ -52,11 +53,12 @@ class WordFilter:
         return _only(part, column, list(compress(count(), map(lt, next_hits, column.ends))))
 
     def _find_hits(self, source: Source) -> list[int] | None:
-        """Return the sorted offsets of the query's table names in the bytes of `source`.
+        """Return the sorted offsets at which a SQL query's table names occur in a file's bytes.
 
-        A value with no offset in its range can be skipped. The length of the data comes last, so
-        that every search finds an offset. Return None if the data may hold a name without spelling
-        it out.
+        `source` holds those bytes. A table is named after a member or a type, which the file spells
+        out, so a value whose bytes have no such offset can be skipped. The length of the data comes
+        last, so that every search finds an offset. Return None if the data may hold a name without
+        spelling it out.
         """
         if source.may_hide_names(0, len(source.data)):
             return None

@@ -132,10 +132,10 @@ class PlayerPolicy(LossPolicy):
 
 
 def _player_path(players: Place, step: Step) -> Path:
-    """Return the path under which one player's losses are reported, such as Players[PlayerId=3].
+    """Return the path at which to report the state that a player lost in a reconnect.
 
-    `players` is where the file keeps its player states, and `step` picks one. If the file is a
-    single state, the path is empty.
+    An example is Players[PlayerId=3]. `players` is where the file keeps its player states, and
+    `step` picks one. If the file is a single state, the path is empty.
     """
     return () if is_one_record(players) else (*players.path, step)
 

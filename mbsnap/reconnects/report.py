@@ -164,10 +164,11 @@ def _compare_all_but_players(
 
 
 def _add_player_losses(result: DiffResult, old: _Dump, new: _Dump, settings: Comparison) -> None:
-    """Add to the report in `result` what players lost between `old` and `new`, around a reconnect.
+    """Add to `result` the player state that was lost in a reconnect.
 
-    Their other differences become notes, and `settings` are the diff's options. Nothing is added if
-    `old`, the earlier file, has no player states.
+    `old` is the file from before the reconnect, and `new` the file from after. A lost player or
+    lost state is an error, and other differences between the players become notes. `settings` are
+    the diff's options. Nothing is added if `old` has no player states.
     """
     if old.players is None:
         return

@@ -27,8 +27,9 @@ class TaskPolicy(LossPolicy):
         """Return how to report a change across a reconnect as a loss, or None if it is no loss.
 
         The member at `path` is in a task, a MassBattle order such as move or chase, or in one of
-        its agents (units). It decides which consequence the user is told of. `was_set` says that it
-        was not at its default before, and `is_reset` that it has gone back to it.
+        the task's agents (units). The member's name decides which consequence the user is told of.
+        `was_set` says that the member was not at its default before, and `is_reset` that it is now
+        back at its default.
         """
         name = path[-1].name
         # This names the Blueprint that gets the task's events, so any change to it is a loss.
@@ -53,12 +54,13 @@ class TaskPolicy(LossPolicy):
         holder: Struct,
         path: Path,
     ) -> None:
-        """Check a member of a MassBattle task for loss in a reconnect, and diff any other as usual.
+        """Report a member of a task as lost if a reconnect wiped it, or else diff it as usual.
 
-        A task is an order to some units, such as move or chase. Elsewhere the plugin's defaults are
-        not public, so a reset to one cannot be recognised. `comparer` calls this with the values
-        `after` and `before`, or None if absent, of the declared `member` at `path` in the struct
-        `holder`.
+        A task is MassBattle's order to some units, such as move or chase. Outside tasks the
+        plugin's defaults are not public, so a member that was reset to its default cannot be
+        recognised there. `comparer` calls this for each declared `member` of the struct `holder`.
+        `path` leads to the member, and `after` and `before` are its values around the reconnect, or
+        None if absent.
         """
         # The whole file may be one task. Otherwise `owner` is the id of the task being compared.
         is_inside_a_task = self.is_one_task or comparer.owner is not None

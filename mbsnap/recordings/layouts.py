@@ -99,9 +99,10 @@ class Layout:
 
     @property
     def member_columns(self) -> range:
-        """Return which columns of a recording's checksums are this type's members', in order.
+        """Return the numbers of the checksums of this struct type's members, in member order.
 
-        Peers may number their columns differently, so each side's are looked up before comparing.
+        A recording keeps its checksums in a table, with a numbered column for each member. Peers
+        may number their columns differently, so each side's are looked up before comparing.
         """
         first = self.ids_column + ID_COLUMNS
         return range(first, first + len(self.members))

@@ -133,9 +133,9 @@ class Moments:
     def least_tick_from(self, moment: int) -> float:
         """Return the lowest tick recorded from `moment` onwards, or infinity past the end.
 
-        `moment` is an index among the recorded states, whose ticks go back after a resync. The
-        caller passes the one after the last that has values, to learn from which tick on there are
-        only checksums to go by.
+        `moment` is an index among the recorded states. Its own tick need not be the lowest, since
+        ticks go back after a resync. Every state has checksums, but only some have full values. The
+        caller uses this to find the tick from which there are only checksums to go by.
         """
         if moment >= self._count:
             return inf
@@ -205,26 +205,27 @@ class Moments:
     def times_run(self, tick: int) -> int:
         """Return how many times a tick was run, which is 0 if it was not recorded.
 
-        A resync runs ticks again. Comparing the peers' counts shows which ticks a joining client
-        missed.
+        A game may go back and run ticks again, as a server does to let a client join. Comparing the
+        peers' counts shows which ticks the server had already run before then.
         """
         return max(map(len, self.passes(tick).values()), default=0)
 
     def namesakes_of(self, moment: int) -> list[int]:
-        """Return the indexes of all states recorded with the same tick and name as `moment`.
+        """Return the indexes of all states with the same tick and checkpoint as `moment`.
 
-        `moment` is one such index, and is included; they come in order. A named point recurs if the
-        game passes it twice or runs the tick again. If the other peer's recorder dropped some of
-        the tick, what it kept may belong with any of these.
+        A checkpoint is a named point in a tick, and recurs if the game passes it twice or runs the
+        tick again. `moment` is one state's index, and is included; they come in order. If the other
+        peer's recorder dropped part of the tick, a state that it kept may belong with any of these.
         """
         names = dict(self._in_tick(self.tick_of(moment)))
         return [other for other, name in names.items() if name == names[moment]]
 
     def _in_tick(self, tick: int) -> list[tuple[int, str]]:
-        """Return the index and name of each state recorded in a tick, in recorded order.
+        """Return (index, name) for each point at which a tick was recorded, in recorded order.
 
-        The name is that of a point within the tick, or "" for its end. Peers' states are paired by
-        these. The tick's whole span, the run of ticks that is stored with it, is cached.
+        The index counts all such points in the recording, from 0. The name is the one that the game
+        gave the point, or "" for the tick's end. A client's points are paired with the server's by
+        name. The whole run of ticks that is stored with this one is cached.
         """
         span = self._last_span
         if not (span and span.first <= tick <= span.last):

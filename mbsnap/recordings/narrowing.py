@@ -44,11 +44,12 @@ class _Suspects:
     is_of_order: bool = False
 
     def needed(self, rows: Sequence[int]) -> Iterable[int]:
-        """Return the positions of the structs in this differing group that need a full comparison.
+        """Return those of the indexes `rows` whose structs need the slow, full comparison.
 
-        `rows` is `our_rows` or `their_rows`: the client's or the server's positions in one struct
-        type's table. If a few, the `stand_ins`, were chosen to represent the rest and so save time,
-        just those are returned.
+        This object lists recorded structs of one type that may differ between the peers in the same
+        way. `rows` is its `our_rows` or `their_rows`: their indexes among the client's or the
+        server's structs of that type. If a few, the `stand_ins`, were chosen to represent the rest,
+        only those are needed.
         """
         return map(rows.__getitem__, self.stand_ins) if self.stand_ins and rows else rows
 
@@ -83,11 +84,12 @@ def can_narrow(layouts: Iterable[Layout], settings: Comparison) -> bool:
 
 
 def _may_hold_a_handle(layout: Layout, settings: Comparison) -> bool:
-    """Return whether a recorded struct type may hold a handle, a reference to another entity.
+    """Return whether a recorded struct type may hold a handle, a reference to an entity.
 
-    That entity could then not be left out of a comparison. A type may if it has a struct like
-    `{Index, Serial}`, or one that --handle names. A handle that the game described as such does not
-    count, since it is recorded as an id.
+    If so, a comparison cannot leave entities out, since a handle may refer to any of them. `layout`
+    lists the type's members. It counts if one is a struct like `{Index, Serial}`, or is named by
+    --handle in `settings`. A member that the game told its recorder is a handle needs no such care,
+    since it is recorded as the entity's id.
     """
     for member in layout.members:
         if len(member.names) > 1 and fold(member.names[-1]).startswith("serial"):
@@ -107,11 +109,12 @@ class FrameNarrower:
         differing: Collection[PairedColumn],
         settings: Comparison,
     ) -> None:
-        """Find the entities' structs that may differ between `frames`: a client's and the server's.
+        """Find the entities' structs that may differ between a client's frame and the server's.
 
-        Only those then need the slow, full comparison. `pairing` matches up the peers' checksums,
-        and `differing` are the ones that are unequal here. Both frames must have the same entities,
-        and each must be comparable without the others (see `can_narrow`).
+        Only those then need the slow, full comparison. A recording has a checksum for each struct
+        type and member. `pairing` matches the client's checksums with the server's, and `differing`
+        are those that are unequal in `frames`. Both frames must have the same entities, and leaving
+        some entities out must not change how the rest compare (see `can_narrow`).
         """
         self._frames, self._settings = frames, settings
         self._suspects: list[_Suspects] = []
@@ -134,9 +137,10 @@ class FrameNarrower:
     def excerpts(self) -> Excerpts:
         """Return both peers' frames, cut down to the few structs that need a full comparison.
 
-        `_suspects` has the groups of entities' structs that may differ, with the client's positions
-        as `our_rows` and the server's as `their_rows`. Where a few `stand_ins` represent a group,
-        the result also counts those left out, so that totals stay right. Blobs, the state outside
+        Each entry of `_suspects` lists structs of one type that may differ in the same way.
+        `our_rows` are their indexes on the client, and `their_rows` on the server. If an entry has
+        `stand_ins`, a few structs chosen to represent the rest, only those are needed. The result
+        then counts the structs left out, so that totals stay right. Blobs, the state outside
         entities, stay whole.
         """
         our_rows: dict[str, set[int]] = defaultdict(set)  # by type
@@ -161,22 +165,24 @@ class FrameNarrower:
         return Excerpts(WholeFrame(ours, ids), WholeFrame(theirs, ids), left_out)
 
     def keep_every_certain_row(self) -> None:
-        """Have the cut-down frames keep every struct whose difference no setting can excuse.
+        """Make the later comparison see every struct whose difference no setting can excuse.
 
-        By default, a few `stand_ins` represent each group of `_suspects`, structs that differ
-        alike. That will do for counting, but the report of a desync must list each. Only `unsure`
-        groups, which a setting may excuse, keep their stand-ins.
+        To save time, two recorded frames are cut down before they are compared. Each of `_suspects`
+        is a set of structs that differ in one way, of which by default only a few examples
+        (`stand_ins`) are kept. That will do for counting, but the report of a desync must list each
+        struct. Only the `unsure` sets, which a setting may excuse, stay cut down.
         """
         for suspects in self._suspects:
             if suspects.column.use is not Use.unsure:
                 suspects.stand_ins = None
 
     def keep_a_row_of_every_type(self) -> None:
-        """Have the cut-down frames keep one entity's struct of each type, even if it is equal.
+        """Keep one entity's struct of each type for the diff, even if the peers agree on it.
 
-        Types without a difference would otherwise vanish. `mbsnap calibrate`, which learns what
-        differs between healthy peers, needs to see every type. `_suspects` lists what is kept, by
-        its position on the client and on the server.
+        This class cuts two recorded frames down to the structs that may differ, so types without a
+        difference would vanish. `mbsnap calibrate`, which learns what differs between healthy
+        peers, needs to see every type. `_suspects` lists what is kept, by its position on the
+        client and on the server.
         """
         for type_ids in self._types:
             our_rows, their_rows = self._row_pairing(type_ids).paired
@@ -184,12 +190,13 @@ class FrameNarrower:
                 self._suspects.append(_Suspects(type_ids, [our_rows[0]], [their_rows[0]]))
 
     def widen_for(self, findings: list[Finding], has_redirects: bool) -> bool:
-        """Have the cut-down frames keep all differing values of each member that showed an error.
+        """Stop sampling each member that showed an error, and return whether there was any.
 
-        At first a few `stand_ins` represent an `unsure` member, one whose differences a setting may
-        excuse. That is enough only if they are excused, and so not among `findings`, the result of
-        comparing them. If the run `has_redirects`, which rename members, a finding may be of any
-        member. Return whether more is now kept, and must be compared again.
+        To save time, a member that differs in many entities is first compared in only a few, the
+        `stand_ins`. If a user's setting may hide its differences (`unsure`), those few will do only
+        if they come out clean. `findings` is the result of comparing them. With `has_redirects`,
+        members may be renamed, so any finding counts for every member. On True, the caller must
+        compare again.
         """
         keys = {path_key(without_ids_keeping_types(found.steps)) for found in findings}
         was_widened = False
@@ -201,12 +208,13 @@ class FrameNarrower:
         return was_widened
 
     def _suspects_in_type(self, type_ids: PairedColumn) -> Iterator[_Suspects]:
-        """Yield the groups of one type's structs that may differ, and so need a full comparison.
+        """Yield the sets of one type's structs that may differ, and so need a full comparison.
 
-        `type_ids`, the checksum of the type's entity ids, says which type. The groups are structs
-        with an ambiguous entity id, those that only the client (`ours`) or only the server has, and
-        for each member those whose bytes differ. A group may name a few `stand_ins`, to be compared
-        in place of all.
+        `type_ids` stands for the type: it is the checksum of which entities have such a struct, and
+        its `key` names the type. The sets are the structs with an ambiguous entity id, those that
+        only the client (`ours`) or only the server has, and for each member those whose bytes
+        differ. A set may name a few of its structs, the `stand_ins`, to be compared in place of
+        all.
         """
         ours, theirs = (frame.types.get(type_ids.key) for frame in self._frames)
         rows = self._row_pairing(type_ids)
@@ -239,11 +247,12 @@ class FrameNarrower:
         return self._row_pairings[key]
 
     def _stand_ins_are_typical(self, suspects: _Suspects, ours: TypeRows) -> bool:
-        """Return False if the few structs picked from a differing group cannot speak for the rest.
+        """Return whether a few sampled entities can be compared in place of many, to save time.
 
-        `suspects` has the group and those `stand_ins`, and `ours` is the client's table of their
-        type. A setting for particular entities can spoil them: with `Entities[UniqueID=7]` ignored,
-        entity 7 would excuse every entity that it stood for.
+        `suspects` has the entities in which one member differs, and the sample (`stand_ins`).
+        `ours` has the client's structs of that type, with their entity ids. A setting for
+        particular entities can spoil a sample: if `Entities[UniqueID=7]` is ignored, sampling
+        entity 7 would hide the differences of all the rest.
         """
         settings = self._settings
         # Only a member that some setting may excuse (`unsure`) is at risk.
@@ -263,12 +272,12 @@ class FrameNarrower:
 
 
 def _pair_rows(our_ids: list[int], their_ids: list[int]) -> _RowPairing:
-    """Match up a client's (`our_ids`) and the server's structs of one type, by their entity ids.
+    """Match up a client's (`our_ids`) and the server's structs of one type, by entity id.
 
     Return positions in the two lists, in three groups: pairs, ids that both have but that are
-    repeated or -1 (no id), and ids that one side lacks. Each is sorted by id, so that its first
-    struct, which may be compared in place of the rest, is the one that a full comparison would come
-    to first.
+    repeated or -1 (no id), and ids that one side lacks. A group's first struct may be compared in
+    place of the rest. Each group is sorted by id, so that a full comparison would also meet that
+    struct first.
     """
     our_row_of, their_row_of = dict(zip(our_ids, count())), dict(zip(their_ids, count()))
     on_both_sides = our_row_of.keys() & their_row_of.keys()
@@ -299,11 +308,12 @@ def _rows_with(wanted: set[int], ids: list[int]) -> list[int]:
 
 
 def _by_having_an_id(rows: TypeRows | None, some: list[int]) -> list[list[int]]:
-    """Split some recorded structs into those with a real entity id and those with -1, for no id.
+    """Split some recorded structs into those with an entity id and those with -1, for none.
 
-    `some` are positions in `rows`, their type's table, which is None if the frame lacks the type.
-    Empty groups are left out. One struct may be compared in place of its whole group, and a diff
-    pairs these two kinds differently.
+    `rows` has all of a frame's structs of one type, or is None if there are none. `some` are the
+    indexes to split, and an empty result list is left out. To save time, one struct may be compared
+    in place of its whole list. A diff pairs structs without an id differently, so one kind cannot
+    represent the other.
     """
     if not rows:
         return []
@@ -315,11 +325,12 @@ def _by_having_an_id(rows: TypeRows | None, some: list[int]) -> list[list[int]]:
 def _suspects_in_member(
     column: PairedColumn, ours: TypeRows, theirs: TypeRows, rows: _RowPairing
 ) -> Iterator[_Suspects]:
-    """Yield the groups of structs in which one member's bytes differ between client and server.
+    """Yield the positions of the structs in which one member differs between the peers.
 
-    `column` names the member, `ours` and `theirs` are the client's and the server's tables of its
-    struct type, and `rows` pairs them by entity. To save time, a few samples are chosen to stand in
-    for differing numbers and reordered lists. All others must be compared in full.
+    `column` names the member. `ours` and `theirs` are the client's and the server's tables of its
+    struct type, and `rows` pairs their structs by entity. Each result has positions that differ in
+    one way. For numbers and merely reordered lists it also picks a few to be compared in place of
+    all, which saves time. All others must be compared in full.
     """
     our_values, their_values = ours.columns[column.key], theirs.columns[column.key]
     our_cells = map(our_values.cells().__getitem__, rows.paired[0])

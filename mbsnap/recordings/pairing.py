@@ -98,8 +98,9 @@ class PairedColumn:
     def type_key(self) -> str:
         """Return the lower-case path of the recorded type that this checksum belongs to.
 
-        It says which type's values to read from a frame when the checksum differs. A member's
-        checksum finds its type through `type_ids`; any other has the type's own path.
+        When the checksum differs, this says which type's values to read from a frame. A member's
+        checksum takes the path from `type_ids`, the checksum of the ids of the entities that have
+        its struct. Any other checksum uses its own path.
         """
         return (self.type_ids or self).key
 
@@ -136,9 +137,10 @@ class ColumnPairing:
     def differing(self, ours: list[int], theirs: list[int]) -> list[PairedColumn]:
         """Return the checksums that differ, given all the client's (`ours`) and the server's.
 
-        Both lists are from one point in time, and the result says which struct types and members
-        have desynced. If a type's `type_ids` differ, it is on different entities on the two peers,
-        so its members' checksums say nothing and are left out.
+        Both lists are from one point in time. The result tells which struct types and members have
+        desynced. Each struct type also has `type_ids`, a checksum of the ids of the entities that
+        have the struct. If that differs, the members were summed over different entities, so their
+        checksums prove nothing and are left out.
         """
         our_sums = map(ours.__getitem__, self._our_numbers)
         their_sums = map(theirs.__getitem__, self._their_numbers)
@@ -164,21 +166,22 @@ class ColumnPairing:
         member: RecordedMember | None = None,
         type_ids: PairedColumn | None = None,
     ) -> PairedColumn:
-        """Return a checksum's entry, with whether a setting could excuse a difference in it.
+        """Return an object that links a client's checksum to the server's of the same thing.
 
-        `ours` and `theirs` are its column numbers in the client's and the server's recording, and
-        `path` is what it covers. A checksum of entity ids has no `member`. That of a struct's
-        member has `type_ids`, the entry for the ids of the entities with that struct.
+        The object also says whether a setting could excuse a difference. `ours` and `theirs` are
+        the checksum's index among the client's checksums and among the server's. `path` names what
+        was summed. For a struct's member, `member` describes it, and `type_ids` is the checksum of
+        the ids of the entities with that struct. A checksum of entity ids has neither.
         """
         return PairedColumn(path, ours, theirs, *self._uses.of(path, member), member, type_ids)
 
     def _add_type(self, layout: Layout, ours: Layout | None, theirs: Layout | None) -> None:
-        """Add the checksums of one recorded type to those that are compared between the peers.
+        """Add the checksums of one recorded type to those compared between the peers.
 
-        `ours` and `theirs` are the client's and the server's description of it, or None for a peer
-        that lacks it, and `layout` is one that exists. A blob, state outside entities, has one
-        checksum. Any other type is a struct of an entity's data, and has one of its entities' ids,
-        and one for each member.
+        `ours` and `theirs` are the client's and the server's description of the type, or None for a
+        peer that lacks it. `layout` is one that is not None. A blob, state outside entities, has a
+        single checksum. Any other type is a struct of an entity's data. It has a checksum over the
+        ids of the entities that carry it, and a checksum for each member.
         """
         if layout.is_blob:
             blob = self._column(
@@ -312,9 +315,11 @@ class _Uses:
     def of(self, path: Path, member: RecordedMember | None) -> _UseAndReason:
         """Return what a difference in one checksum means under the user's settings, and why.
 
-        It covers the `member` at `path`, or for None the ids of the entities there. The difference
-        is certain (`judged`), ignored (`hidden`), perhaps padding (`undescribed`), or `unsure`,
-        with the name of a setting that may excuse it. Only the values can settle an unsure one.
+        The checksum is of the struct member `member`, whose path in a frame is `path`. If `member`
+        is None, the checksum is of the ids of the entities at `path`. The result is `judged` for a
+        certain desync, `hidden` if the user ignores it, or `undescribed` for bytes that may be
+        padding. It is `unsure` if a setting may excuse the difference, and then names that setting.
+        Only the values can settle an unsure difference.
         """
         if any(pattern.covers(path) for pattern in self._general_ignores):
             return _UseAndReason(Use.hidden)

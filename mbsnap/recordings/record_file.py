@@ -170,11 +170,11 @@ class RecordFile:
         return RecordPlace(start, size, head_checksum), record
 
     def _refuse_unless_zeros_follow(self, stream: BinaryIO, size: int) -> None:
-        """Raise MbsnapError for the wrong CRC of the last `size` bytes, unless only zeros follow.
+        """Raise MbsnapError for a wrong CRC, unless the rest of the recording is all zeros.
 
-        After a power cut, a file may have its full length, with zeros for all that was not yet
-        written. It then counts as cut off, and not as damaged. The zeros must start within those
-        bytes.
+        The CRC is that of the `size` bytes just read from `stream`. After a power cut, a file may
+        have its full length, with zeros for all that was not yet written. It then counts as cut
+        off, and not as damaged. The zeros must start within those `size` bytes.
         """
         least_zeros = _RECORD_HEAD.size
         stream.seek(stream.tell() - least_zeros)

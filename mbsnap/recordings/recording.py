@@ -169,22 +169,24 @@ class Recording:
         return at_hand[block.place]
 
     def row(self, moment: int) -> list[int]:
-        """Return all checksums at one moment, by column number, for comparing with another peer's.
+        """Return all checksums at one point in time, to compare with another peer's.
 
-        `moment` is the index of a recorded point in time. Struct types that the game added later
-        have 0, and a further 0 at the end is what `ABSENT` (-1) indexes, for a column that only the
-        other peer has.
+        `moment` is the index of that point. Each checksum has the same index in the list throughout
+        the recording. Those of struct types that the game added only later are 0. One more 0 ends
+        the list, so that the index `ABSENT` (-1) gives 0 for a checksum that only the other peer
+        has.
         """
         block = self.moments.block_of(moment)
         row = self.sums_of(block).table.row(moment - block.first_moment)
         return row + [0] * (self._columns + 1 - len(row))
 
     def ever_has(self, column: int) -> bool:
-        """Return whether the checksum with this column number is ever nonzero in the recording.
+        """Return whether one of the recording's checksums is nonzero at any point in time.
 
-        That shows if any entity ever has a struct type, which tells an effect that just one peer
-        spawns from a desync. It may read the whole file. `ABSENT`, for a column that the recording
-        lacks, gives False.
+        The checksums are numbered, and `column` picks one. For a struct type's checksum, this shows
+        whether any entity ever has that type. A type that only one peer ever has may be a visual
+        effect, and no desync. The whole file may be read. `ABSENT`, for a checksum that the
+        recording lacks, gives False.
         """
         tables = (self.sums_of(block).table for block in self.moments.blocks)
         return column != ABSENT and not all(table.is_always_zero(column) for table in tables)

@@ -17,10 +17,11 @@ class SwapFinder:
     """Looks for such swaps in the whole frames of one client and the server."""
 
     def __init__(self, pairing: ColumnPairing, uses: Collection[Use]) -> None:
-        """Prepare to find values swapped between structs with one entity id, which checksums miss.
+        """Prepare to find values that are swapped between structs with the same entity id.
 
-        `pairing` lists the members that client and server both record. Each has a `Use`, which says
-        if the user's settings ignore or may excuse a difference in it. Only members with one of
+        If two shots with the id -1 swap their Damage, no checksum changes. `pairing` lists the
+        members that client and server both record. Each member has a `Use`, which says whether the
+        user's settings ignore or may excuse a difference in it. Only members whose `Use` is in
         `uses` are looked at.
         """
         members: dict[PairedColumn, list[str]] = defaultdict(list)
@@ -37,9 +38,10 @@ class SwapFinder:
     ) -> list[PairedColumn]:
         """Return the types whose structs with a repeated entity id differ between two frames.
 
-        Such structs can swap values without changing any checksum. Each type is given as the
-        checksum column of its ids. The server's frame is read only if the client's repeats an id;
-        where the peers' ids differ, their checksums have said so.
+        Two shots with the id -1 can swap their Damage without changing any checksum, so their
+        values must be compared. Each type is given as a `PairedColumn`: the checksum over the ids
+        of the entities that have that type. The server's frame is read only if the client's repeats
+        an id. If the peers' ids differ, that checksum has shown it already.
         """
         shared = self._shared_ids(client) if self._members else {}
         if not shared:
@@ -54,10 +56,11 @@ class SwapFinder:
         ]
 
     def _shared_ids(self, client: RecordedMoment) -> dict[PairedColumn, set[int]]:
-        """Return, by type, the entity ids that several structs have in the client's frame.
+        """Return, by struct type, the entity ids that occur more than once in a client's frame.
 
-        Only among those can a swap of values hide from the checksums. The key is the checksum
-        column of the type's ids, and types without repeats are left out.
+        `client` locates that frame in the client's recording. Two structs of one type and id can
+        exchange values without changing any checksum, so their values must be compared. Each type
+        is given as the checksum of its entities' ids. Types without a repeated id are left out.
         """
         types = read_frame(client, {type_ids.key for type_ids in self._members}).types
         # Ids seldom change, so reuse what was found in the frame before.
@@ -87,9 +90,11 @@ def repeated_ids(ids: Sequence[int]) -> set[int]:
 
 
 def _rows_with(ids: set[int], rows: TypeRows) -> Counter[tuple[object, ...]]:
-    """Count the structs with one of these entity ids in `rows`, one type's table, by content.
+    """Count the recorded structs that have one of these entity `ids`, by id and content.
 
-    Each key is an id and the members' values. Two peers' counts can be compared whatever the order.
+    `rows` has all of a frame's structs of one type. Checksums miss it when two structs that share
+    an id swap values, so the client's counts are compared with the server's. Each key is an id and
+    the members' values, so the structs' order does not matter.
     """
     positions = list(compress(range(len(rows.ids)), map(ids.__contains__, rows.ids)))
     some = rows.only(positions)

@@ -21,12 +21,13 @@ from mbsnap.recordings.layouts import FLOAT_CODES, Form
 def for_numbers(
     ours: MemberColumn, our_rows: list[int], theirs: MemberColumn, their_rows: list[int]
 ) -> list[int]:
-    """Choose a few of a member's differing numbers to be compared in place of all, to save time.
+    """Choose a few of a member's differing numbers to compare in place of all, for speed.
 
-    `ours` and `theirs` are the client's and the server's values, and the two lists have the
-    positions that differ, pair by pair. Return indexes into those lists, such that a setting which
-    excuses these excuses all. Index 0 is always included, so that members are reported in the order
-    of a full diff.
+    `ours` and `theirs` are the client's and the server's values. `our_rows` and `their_rows` have
+    the positions that differ, pair by pair, and the result has indexes into those two lists. Of
+    floats, for example, the pair farthest apart is chosen: a tolerance that allows it allows all
+    the others. Index 0 is always included, so that members are reported in the order of a full
+    diff.
     """
     our_numbers, their_numbers = _numbers(ours, our_rows), _numbers(theirs, their_rows)
     if ours.member.form != Form.undescribed and ours.member.code in FLOAT_CODES:
@@ -35,10 +36,11 @@ def for_numbers(
 
 
 def are_reordered(ours: bytes, theirs: bytes, code: str) -> bool:
-    """Return whether two peers' packed lists of integers have the same items, in whatever order.
+    """Return whether two lists of integers have the same items, in whatever order.
 
-    `code` is the items' type in the struct module. One such pair can be compared in place of all,
-    since only their order differs.
+    `ours` is the client's list and `theirs` the server's, packed as bytes. `code` is the items'
+    type in Python's struct module, such as "i". If a list is merely reordered in many entities, the
+    caller saves time by comparing it in just one of them.
     """
     if len(ours) != len(theirs) or len(ours) % struct.calcsize(code):
         return False
@@ -74,11 +76,13 @@ def _for_floats(ours: Sequence[float], theirs: Sequence[float]) -> list[int]:
 
 
 def _for_integers(ours: list[int], theirs: list[int], is_int64: bool) -> list[int]:
-    """Return the indexes of a few integer pairs that show every bit that differs or is in use.
+    """Return the indexes of a few integer pairs to compare in place of all, to save time.
 
-    Only these of the client's (`ours`) and the server's values need comparing. For (1, 33), (1, 33)
-    and (4, 36), that is 0 and 2. The bits in use help to tell a set of flags from a counter, when
-    learning what to ignore. If the member `is_int64`, every pair with unlike signs is chosen too.
+    `ours` and `theirs` are the client's and the server's values of one member, pair by pair. The
+    chosen pairs show every bit that differs in any pair, and every bit that is 1 in any value. For
+    (1, 33), (1, 33) and (4, 36), that is 0 and 2. The 1 bits help to tell a set of flags from a
+    counter, when learning what to ignore. If the member `is_int64`, every pair with unlike signs is
+    chosen too.
     """
     flips = list(map(xor, ours, theirs))
     chosen = _covering(list(map(or_, ours, theirs)))
@@ -90,10 +94,11 @@ def _for_integers(ours: list[int], theirs: list[int], is_int64: bool) -> list[in
 
 
 def _covering(masks: list[int]) -> list[int]:
-    """Return the index of each bit mask that has a bit which none before it has.
+    """Return the index of each of `masks` that has a bit which no earlier one has.
 
-    Together these show every bit, so a few differing integers can be compared in place of
-    thousands.
+    [0b01, 0b01, 0b11] gives [0, 2]. Each mask has the bits that differ, or that are set, in one
+    pair of a client's and a server's integer. The chosen pairs show every such bit, so those few
+    can be compared in place of thousands.
     """
     every_bit, covered, indexes = reduce(or_, masks), 0, []
     for index, mask in enumerate(masks):

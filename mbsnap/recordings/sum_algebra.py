@@ -32,11 +32,11 @@ def named_entity(ours: int, theirs: int, least: int, greatest: int) -> int | Non
 
 
 def differ_only_without_id(ours: int, theirs: int) -> bool:
-    """Return whether two peers' unequal checksums differ only in data with the id -1, for no id.
+    """Return whether two peers' unequal checksums differ only in data with no entity id.
 
-    That marks effects, such as sparks, which one healthy peer may spawn alone. A checksum has a
-    plain sum of hashes and a sum of each hash times its id, so the second then differs by -1 times
-    as much as the first.
+    Such data is recorded under the id -1. It is effects, such as sparks, which one healthy peer may
+    spawn alone. A checksum has two halves: a plain sum of hashes, and a sum of each hash times its
+    id. If only that data differs, the second halves' difference is -1 times the first halves'.
     """
     plain, by_id = _differences(ours, theirs)
     return (plain * NO_ID - by_id) % _WORD == 0

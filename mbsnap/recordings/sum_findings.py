@@ -17,9 +17,11 @@ class SumsSideBySide:
     """A client's sums and the server's at one moment each, and what they show of entities."""
 
     def __init__(self, client: RecordedMoment, server: RecordedMoment) -> None:
-        """Read a client's and the server's checksums at one point each, to report how they differ.
+        """Read a client's and the server's checksums, to report how they differ.
 
-        The range of entity ids there is kept too, since naming the entity at fault needs it.
+        `client` and `server` each name a recording and a moment in it: the end of a tick, or a
+        named point within one. The least and greatest entity id recorded there are kept too, since
+        naming the entity at fault needs them.
         """
         self._file = client.recording.file
         self._ours = client.recording.row(client.moment)
@@ -36,7 +38,12 @@ class SumsSideBySide:
             self._look_past_rows_without_id()
 
     def of(self, column: PairedColumn) -> tuple[int, int]:
-        """Return the client's and the server's value of one checksum, or 0 if a peer lacks it."""
+        """Return the client's and the server's value of one checksum, or 0 if a peer lacks it.
+
+        This object holds both peers' checksums at one point in time, to report how they differ.
+        `column` has the wanted checksum's index in the client's recording (`ours`) and in the
+        server's (`theirs`).
+        """
         return self._ours[column.ours], self._theirs[column.theirs]
 
     def findings(self, differing: list[PairedColumn]) -> Iterator[Finding]:
@@ -73,10 +80,11 @@ class SumsSideBySide:
         return finding_at(rule, self._file, path, message + remark, evidence={"sums": sums})
 
     def path(self, column: PairedColumn) -> Path:
-        """Return the path at which to report a checksum that differs between client and server.
+        """Return the path at which to report that the checksum `column` differs between peers.
 
-        It has an entity's id in place of [*] if the two checksums single one out. A blob, which is
-        state outside entities, and the id -1 name none.
+        A checksum covers all entities, as in Entities[*]. If the client's and the server's values
+        show that one entity would explain the difference, its id replaces the [*]. That is not done
+        for the id -1, which means no id, or for a blob, which is state outside entities.
         """
         entity = None if column.is_of_a_blob else self._entity(column)
         if entity is None or entity == NO_ID:
@@ -85,9 +93,12 @@ class SumsSideBySide:
         return entity_list, id_step(ENTITY_ID, entity), *below
 
     def _entity(self, column: PairedColumn) -> int | None:
-        """Return the id of the one entity that would explain why the peers differ in this checksum.
+        """Return the id of the one entity that would explain a differing checksum, or None.
 
-        Reports name it. It is None if no single entity fits.
+        `column` says which checksum, such as that of all entities' Health. A checksum has a sum of
+        hashes, and a sum of each hash times its entity's id. If only entity 37 differs, the second
+        sum differs by 37 times as much as the first. So a report can name the entity without any
+        values.
         """
         return named_entity(*self.of(column), self._least_id, self._greatest_id)
 
@@ -137,10 +148,12 @@ class SumsSideBySide:
             yield finding_at(f"only-on-{side}", self._file, path, message)
 
     def _look_past_rows_without_id(self) -> None:
-        """Add the id -1 to one peer's checksum of ids, if that lets an extra entity be named.
+        """Add the id -1 to one peer's checksum of entity ids, if that reveals an extra entity.
 
-        -1 marks data of no entity. A client with a spark (-1) and the extra unit 9 differs from the
-        server by two ids, which would name nobody. With -1 on both sides, only 9 is left.
+        If two peers' sets of ids differ by just one id, that id can be worked out from their
+        checksums. But -1, which marks data of no entity, counts as an id too. A client with a spark
+        (-1) and the extra unit 9 differs from the server by two ids. With -1 on both sides, only 9
+        is left, and the report can name it.
         """
         for row, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
             ids, count = with_no_id(row[ENTITY_IDS_COLUMN]), row[ENTITY_COUNT_COLUMN] + 1
@@ -151,9 +164,10 @@ class SumsSideBySide:
 
 
 def _count_after(row: list[int], ids_column: int) -> int:
-    """Return how many ids went into one checksum of entity ids, for a message about missing ones.
+    """Return how many ids went into a checksum of entity ids, to say how many are missing.
 
-    `row` is a peer's checksums at one point, where the count follows the checksum at `ids_column`.
-    That is `ABSENT` if the peer lacks the type, which gives 0.
+    `row` has all of a peer's checksums at one point in a tick. `ids_column` is the index of the
+    checksum in `row`, and the count comes right after it. If the checksum is for a struct type that
+    the peer lacks, the index is `ABSENT` and the count is 0.
     """
     return 0 if ids_column == ABSENT else row[ids_column + 1]

@@ -86,10 +86,10 @@ class SumsTable:
         return list(chain.from_iterable(map(repeat, (0, *array("Q", sums)), lengths)))
 
     def is_always_zero(self, column: int) -> bool:
-        """Return whether the checksum with this column number is 0 throughout the table.
+        """Return whether checksum number `column` is 0 at every recorded point in this table.
 
-        It is if its mask, which has a bit for each change, is empty. That shows a struct type which
-        no entity has in these ticks.
+        That shows a struct type which no entity has in these ticks. A checksum starts at 0, and its
+        entry in `_masks` has a bit set for each point at which it changed. So no bit may be set.
         """
         return not any(self._masks[_CELL * column : _CELL * (column + 1)])
 
@@ -133,10 +133,11 @@ class SumsTable:
         return SumsTable(b"".join(masks), b"".join(sums), wanted.bit_count())
 
     def _stored(self, first: int, end: int) -> tuple[bytes, bytes]:
-        """Return the stored bytes of the checksum columns from `first` up to just before `end`.
+        """Return the stored bytes of the checksums numbered from `first` to just before `end`.
 
-        They are the masks that say when each changed, and the values that it changed to. Two peers'
-        can be compared without unpacking them.
+        Only a checksum's changes over time are stored. The first result has a mask for each
+        checksum, with a bit set for each point in time at which it changed. The second has the new
+        values. A client's bytes can be compared with the server's without unpacking them.
         """
         masks = self._masks[_CELL * first : _CELL * end].rstrip(b"\0")  # as if it lacked those
         if not masks:
@@ -151,10 +152,11 @@ class SumsTable:
 
     @cached_property
     def _unpacked(self) -> tuple[list[tuple[int, int]], "array[int]"]:
-        """Return the table in a form in which `row` can quickly look up any checksum.
+        """Return the stored checksums as a list and an array, so `row` can look them up fast.
 
-        The list has each column's mask, with a bit for each change, and the index just before its
-        first value. That is an index into the array, which has all columns' values.
+        Only changes are stored, and the array has the new values, one checksum after another. The
+        list has a pair for each checksum: a mask with a bit set for each point in time at which it
+        changed, and the array index just before its first value.
         """
         masks = array("Q", self._masks)
         befores = accumulate(map(int.bit_count, masks), initial=-1)
@@ -164,7 +166,8 @@ class SumsTable:
 def _set_bits(data: bytes) -> int:
     """Return how many bits are set in some bytes.
 
-    Each bit of a table's masks stands for one stored checksum, so this says how many follow.
+    A recording stores a checksum only when it changes, and sets a bit in a mask for each change. So
+    the count says how many stored checksums follow the masks.
     """
     return int.from_bytes(data).bit_count()
 
@@ -195,10 +198,11 @@ def _steady_lengths(mask: int, moments: int) -> tuple[int, ...]:
 
 @lru_cache(maxsize=8)
 def _group_splitter(size: int) -> struct.Struct:
-    """Return a format that cuts `size` bytes of a checksum table's masks into groups of eight.
+    """Return a format that cuts `size` bytes of 8-byte masks into pieces of eight masks.
 
-    Each 8-byte mask says when one checksum changed. Such small groups recur from table to table, so
-    `SumsTable.only` can cache its work for each.
+    A recording's table of checksums has a mask for each checksum, whose bits say when it changed.
+    Such small pieces recur from table to table, so `SumsTable.only` can cache its work for each
+    piece.
     """
     whole_groups, rest = divmod(size, _CELL * _PLANNED_TOGETHER)
     return struct.Struct(f"{_CELL * _PLANNED_TOGETHER}s" * whole_groups + f"{rest}s")
@@ -206,11 +210,12 @@ def _group_splitter(size: int) -> struct.Struct:
 
 @lru_cache(maxsize=8192)
 def _plan_for_group(masks: bytes, wanted: int) -> tuple[bytes, str]:
-    """Return how to cut a few checksum columns down to some points in time, for `SumsTable.only`.
+    """Return how to cut a few checksums' histories down to some points in time.
 
-    `masks` has 64 bits for each column, set where it changed, and `wanted` has a bit for each point
-    to keep. The result is the new masks, and a struct format that takes the stored values to keep
-    and skips the others.
+    `SumsTable.only` applies the result. A checksum's value is stored only when it changes. `masks`
+    has 64 bits for each checksum, set at the points where it changed, and `wanted` has a bit for
+    each point to keep. The result is the new masks, and a `struct` format that takes the stored
+    values to keep and skips the others.
     """
     plans = list(map(_plan_for_column, array("Q", masks), repeat(wanted)))
     runs = _RUNS_OF_ONE_CODE("".join([codes for _, codes in plans]))
@@ -220,11 +225,12 @@ def _plan_for_group(masks: bytes, wanted: int) -> tuple[bytes, str]:
 
 @lru_cache(maxsize=8192)
 def _plan_for_column(mask: int, wanted: int) -> tuple[int, str]:
-    """Return how to cut one checksum column down to some points in time, for `SumsTable.only`.
+    """Return how to cut one checksum's history down to some points in time.
 
-    `mask` has a bit for each point at which it changed, and `wanted` for each to keep. The result
-    is the new mask, and a letter for each stored value: `s` to keep it, or `x` if no kept point has
-    it.
+    That lines it up with another peer's, which lacks the other points. A recording stores a value
+    only where the checksum changed, and `mask` has a bit for each such point. `wanted` has a bit
+    for each point to keep. The result is the new mask, and a letter for each stored value: `s` to
+    keep the value, or `x` if it is in force at no kept point.
     """
     new_mask, codes = 0, ""
     for change, next_change in pairwise([*_positions_of_bits(mask), 8 * _CELL]):

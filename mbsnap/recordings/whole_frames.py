@@ -63,10 +63,11 @@ def as_msgpack(frame: WholeFrame, recording: Recording, schema: Definitions) -> 
 
 
 def all_text_of(frame: WholeFrame) -> bytes | None:
-    """Return each name and text that a recorded frame has as a snapshot, joined and in lower case.
+    """Return all member names, type names and strings in a recorded frame, in lower case.
 
-    A search for a word that is not in this can skip the whole snapshot. It is None if the frame has
-    a blob, state kept as plain bytes, whose names only decoding can tell.
+    They are joined by spaces, and are those of the snapshot that the frame opens as. A search can
+    skip that snapshot if its word is not in the result. Return None if the frame has a blob, state
+    kept as plain bytes, whose names only decoding can tell.
     """
     names = {ENTITIES, ENTITY_ID, FRAGMENTS, STRUCT_TYPE}
     texts: list[bytes] = []
@@ -98,9 +99,11 @@ def _packed_text(data: bytes) -> bytes:
 
 
 def _size_of_names(rows: TypeRows) -> int:
-    """Return about how many bytes of names the structs in one recorded table take as MessagePack.
+    """Return about how many bytes the names in these structs would take as MessagePack.
 
-    Each repeats the type's and members' names, so this is checked against the size limit first.
+    `rows` are a recorded frame's structs of one type. In MessagePack, every struct repeats its
+    type's and members' names, so a small frame can grow huge. The caller checks the result against
+    the size limit before it converts the frame.
     """
     names = (name for column in rows.columns.values() for name in column.member.names)
     return len(rows.ids) * (len(rows.layout.name) + sum(map(len, names)))
@@ -202,10 +205,11 @@ def _fragment_pieces(rows: TypeRows) -> Iterator[_Piece]:
 
 
 def _rows(pieces: Iterable[_Piece], length: int) -> Iterable[bytes]:
-    """Return the MessagePack of `length` structs or entities that all follow one recipe.
+    """Return the MessagePack bytes of each of `length` structs or entities of one layout.
 
-    Each of `pieces` is either bytes that all share, such as a member's name, or a member's values
-    with one for each. Writing them together makes a large recorded frame quick to open.
+    Each is made by joining `pieces` in order. A piece is either bytes that are the same in all,
+    such as a member's name, or a member's values, one for each struct. Building all at once makes a
+    large recorded frame quick to open.
     """
     parts: list[Iterable[bytes]] = []  # each has some bytes for every row
     for has_one_size, run in groupby(pieces, _has_one_size):
@@ -233,20 +237,22 @@ def _pieces_of(members: _Struct) -> Iterator[_Piece]:
 
 
 def _has_one_size(piece: _Piece) -> bool:
-    """Return whether a piece of MessagePack is as long for every entity, for copying in bulk.
+    """Return whether a `piece` of the entities' MessagePack has one size for them all.
 
-    The piece is shared bytes or a member's values. Bytes and numbers are, and texts and lists are
-    not.
+    A piece is either bytes that all entities share, such as a member's name, or one member's values
+    for them all. Shared bytes and numbers have one size, and so can be copied in bulk. Texts and
+    lists do not.
     """
     return isinstance(piece, bytes) or piece.member.width is not None
 
 
 def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
-    """Return the MessagePack of `length` structs or entities, from pieces of fixed size.
+    """Return the MessagePack bytes of each of `length` structs or entities.
 
-    A piece is bytes that all share, or a member's numbers with one for each. All results start as
-    one template. Each byte of each member is then copied into all of them with one slice, which is
-    ten times as quick as packing each value.
+    Each result is the `pieces` in order, all of fixed size. A piece is either bytes that every
+    result shares, or one member's recorded numbers, of which each result gets its own. All results
+    start as copies of one template. Each byte of each member is then copied into all of them with
+    one slice, which is ten times as quick as packing each value.
     """
     template = bytearray()
     byte_columns: dict[int, bytes] = {}  # by position in the template: that byte of every row

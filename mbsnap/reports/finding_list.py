@@ -116,11 +116,12 @@ def _groups_in_order(findings: list[Finding], leading: list[Finding]) -> list[_G
 def _file_lines(
     result: Result, file: str, wide: dict[str, Divergence], groups: list[_Group], per_group: int
 ) -> Iterator[Line]:
-    """Yield one file's part of the text report: its name, and `per_group` findings of each group.
+    """Yield one file's part of the text report: its name, and then its findings.
 
-    Each of the `groups` is of one rule and struct member. `wide` has the errors of the files in
-    which too many entities differ to list. Such a file begins with a summary: a screen for the
-    first, and a line for any other.
+    Each of `groups` has the findings of one rule in one struct member, and `per_group` of them are
+    shown. `wide` has the errors, by file, of the files in which too many entities differ to list.
+    Such a file begins with a summary: several lines for the first such file, and one line for any
+    other.
     """
     yield Line()
     # The report's first line has already named a lone file.

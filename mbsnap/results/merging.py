@@ -30,9 +30,9 @@ class UnusedPatterns:
     """The notes on a user's patterns that match nothing. One holds only if every file has it."""
 
     def __init__(self) -> None:
-        """Begin to track which of the user's path patterns, as of --ignore, match in no file.
+        """Begin to track which of the user's paths, such as for --ignore, match in no file.
 
-        Such a pattern may be misspelled, so the report notes it. `_notes` is None until the first
+        Such a path may be misspelled, so the report notes it. `_notes` is None until the first
         file's result has been seen.
         """
         self._notes: dict[tuple[str, str], Finding] | None = None  # by rule and pattern
@@ -56,9 +56,9 @@ class UnusedPatterns:
             self._notes = {key: note for key, note in so_far.items() if key in unused}
 
     def notes(self) -> list[Finding]:
-        """Return a note for each user's pattern, as of --ignore, that has matched in no result.
+        """Return a note for each path pattern of the user's that has never matched anything.
 
-        The report lists them, since such a pattern may be misspelled.
+        An example is a path after --ignore. The report lists these, since they may be misspelled.
         """
         return list(self._notes.values()) if self._notes else []
 

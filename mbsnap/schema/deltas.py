@@ -36,10 +36,11 @@ def as_saved(type_: Type) -> Type:
 
 
 def _member_as_saved(member: Member) -> Member:
-    """Return a struct's member with the default of each map or set in it attached to that type.
+    """Return a struct's member with each map's or set's default attached as `type.base`.
 
-    A save game holds such a container only as a change to its default, so code that reads or edits
-    one needs that default, and finds it as the type's `base`. An empty default is not attached.
+    That applies to the member itself, and to the maps and sets in its nested structs. A save game
+    holds such a container only as a change to its default, so code that reads or edits one needs
+    the default. An empty default is not attached.
     """
     type_ = as_saved(member.type)
     if type_.name in ("TMap", "TSet") and member.is_defaulted and member.default:

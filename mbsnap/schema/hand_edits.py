@@ -157,8 +157,9 @@ def _added(node: Json, generated: Json) -> Json:
 def _missing_from(by_hand: Json, limits: Json) -> Json:
     """Return the keywords added `by_hand` to a schema that generating it again would lose.
 
-    `limits` is the contents of the separate file that keeps such keywords safe. One that it has
-    with another value is not missing: it was moved there, and then changed.
+    An example is "maximum": 99. `limits` is the contents of the separate file that keeps such
+    keywords safe. A keyword that is in `limits` with another value is not missing: the user moved
+    it there, and then changed it.
     """
     missing = {}
     for key, value in by_hand.items():

@@ -85,11 +85,12 @@ class Schema:
 
     @cached_property
     def without_package(self) -> list[str]:
-        """Return the user's generated types whose Unreal package, such as /Script/Game, is unknown.
+        """Return the names of the user's types whose Unreal package is unknown.
 
-        Their C++ headers were in no module, from which the package is named, so callers learn it
-        from a snapshot that names one of these types. Hence the names are spelled as files spell
-        them: an enum with its E, and any other without its prefix.
+        A package, such as /Script/Game, is named after a module, and these types were generated
+        from C++ headers that lay in no module. Callers learn the package from a snapshot that names
+        one of the types. So the names are spelled as in snapshots: FUnit is Unit, but an enum keeps
+        its E.
         """
         names = []
         for name in self.own:
@@ -142,11 +143,12 @@ class Schema:
         return not (isinstance(node, dict) and any(map(node.get, _NEVER_SAVED_FLAGS)))
 
     def may_imply(self, word: str) -> bool:
-        """Return whether a member with `word` in its name may exist without being named in a file.
+        """Return whether a member with `word` in its name may exist unnamed in a file.
 
-        A file may omit a member at its default, or save it without a name, as with a vector's X. To
-        tell that a path typed by the user matches nothing, mbsnap searches the file's bytes for its
-        words; this says for which that proves nothing. `word` is in lower case.
+        A file may omit a member at its default, or save it without a name, as with a vector's X.
+        mbsnap takes a user's path to match nothing if a word of the path is nowhere in the file's
+        bytes. It must leave out of that test any word for which this returns True. `word` is in
+        lower case.
         """
         members = (name for node in self._nodes() for name in node.get("properties", ()))
         return any(word in name.lower() for name in (*members, *embedded.IMPLIED_NAMES))

@@ -30,11 +30,12 @@ class Move(NamedTuple):
 
     @property
     def anchors(self) -> tuple[int, int]:
-        """Return how many steps of the old path, and of the new, lead through its last wildcard.
+        """Return the lengths of the old and new path, up to and including the last wildcard.
 
-        This move relocates a member in old files from `source` to `target`, and
-        `Units[*].Radius=Units[*].Shape.Radius` gives (2, 2). A migration splits the paths there:
-        the first part picks the items to pair, and the rest leads to the member inside each.
+        This move relocates a member in old files from `source` to `target`. A length counts pieces
+        such as .Units and [*], so `Units[*].Radius=Units[*].Shape.Radius` gives (2, 2). A migration
+        splits the paths there: the first part picks the items to pair, and the rest leads to the
+        member inside each.
         """
         return len(_through_last_wildcard(self.source)), len(_through_last_wildcard(self.target))
 

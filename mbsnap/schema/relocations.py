@@ -112,11 +112,11 @@ class _Relocations:
     """Works out where `migrate` would put the values of members that a new schema has lost."""
 
     def __init__(self, old: Json, new: Json, upgrade: Upgrade, file: str) -> None:
-        """List every path at which files of an `old` and a `new` JSON Schema may hold each member.
+        """Prepare to tell whether --move or --drop deals with the members that a release lost.
 
-        A comparison of two releases finds lost members by name. But the user's options that move or
-        drop old data, in `upgrade`, name paths, so this links the two. `file` names the new release
-        in the report.
+        `old` and `new` are the two releases' JSON Schemas. A lost member is known by name, such as
+        FUnit.Radius, but those options, in `upgrade`, give paths in a file. So this lists every
+        path at which a file may hold each member. `file` names the new release in the report.
         """
         self._upgrade, self._file = upgrade, file
         self._has_root = bool(old.get("$ref"))
@@ -138,8 +138,8 @@ class _Relocations:
         """Return a report entry on how a --move or --drop deals with a lost member or struct.
 
         Those options relocate or delete data as old files are migrated. `name`, such as
-        FUnit.Radius, is what the new release lacks. Return None, so that the loss is still
-        reported, unless they deal with it at every path where an old file must have it.
+        FUnit.Radius, is what the new release lacks. The options must cover every path at which an
+        old file surely has that data. Otherwise return None, so that the loss is still reported.
         """
         outcomes = {place: self._outcome_at(place) for place in self._old_places[name]}
         for place, outcome in outcomes.items():
@@ -262,11 +262,12 @@ class _Unfolder:
     """Lists the places at which a file of some schema may hold its structs and their members."""
 
     def __init__(self, schema: Schema, new_schema: Schema, redirects: Redirects) -> None:
-        """Prepare to list every path that files of `schema` may have, to match --move and --drop.
+        """Prepare to list every path at which a file of `schema` may hold a struct or member.
 
-        Those options relocate or delete data in old files, after the renames that ini files
-        declare. So members get the names that those renames, `redirects`, give them in
-        `new_schema`.
+        The user's --move and --drop, which relocate or delete data in old files, are matched
+        against these paths. Both options apply after `redirects`, the renames that ini files
+        declare. So the paths use each member's new name, as in `new_schema`, the new release's
+        schema.
         """
         self._schema, self._new_schema, self._redirects = schema, new_schema, redirects
         own_types = map(schema.named, sorted(schema.own))

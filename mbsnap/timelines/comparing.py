@@ -104,11 +104,11 @@ class _FramePair:
         self._read_client, self._read_server = _caching_reader(settings), read_server
 
     def diffs(self) -> dict[str, Result]:
-        """Return how the client differs from the server at each checkpoint that both have, by name.
+        """Return the client's diff against the server at each shared checkpoint, by name.
 
-        A checkpoint is a point in the tick at which the game saved its state. It stops at the first
-        that differs, which locates the desync, unless the user's baseline, a file of accepted
-        findings, may yet excuse that.
+        A checkpoint is a point in the tick at which the game saved its state. Comparing stops at
+        the first checkpoint that differs, since that locates the desync. But it goes on if the user
+        has a baseline, a file of accepted findings, which may yet excuse the difference.
         """
         shared = [name for name in self._server.checkpoints if name in self._client.checkpoints]
         # `_refuse` raises, and `attempt` turns that into a result that calls the file unreadable.

@@ -123,10 +123,11 @@ def _is_unjudged(number: int, parting: Parting, match: Match) -> bool:
 
 
 def _notes_near(match: Match, client: str, first: int, end: int) -> list[Note]:
-    """Return a few notes that the game recorded around a client's desync, such as "Reconnect".
+    """Return a few notes, such as "Reconnect", that the game recorded around a desync.
 
-    The desync runs from frame `first` to `end`. They are the last few up to its start and the first
-    few after that, which the report shows as hints at what set it off.
+    The `client`'s desync runs from frame `first` to `end`. The result has the last few notes up to
+    its start, and the first few after that. The report shows them as hints at what set the desync
+    off.
     """
     notes = match.notes(client, first - _NOTES_BEFORE, end)
     before = [note for note in notes if note.frame <= first]

@@ -154,8 +154,8 @@ class History:
 
         Each client's record in `tracks` has its `latest` comparison, which may stand for a
         `stretch` of several frames, and its current desync (`parting`), if any. The frame is left
-        out if no client was compared in it, or if it would seem to agree only because a desynced
-        client was not.
+        out if no client was compared in it. It is also left out if those compared all agree while
+        some client is still desynced, since the table would then wrongly show a healthy frame.
         """
         errors = {
             client: len(track.latest.errors)
@@ -172,11 +172,13 @@ class History:
 def _lack_that_hides_the_episode(
     track: Track, compared: ClientOutcome, diff: Result
 ) -> Finding | None:
-    """Return a frame's `frame-missing` finding if what it lacks may hide a desync, or None.
+    """Return the `frame-missing` finding of a frame that only seems to end a desync.
 
-    A client that differs after the checkpoint `Combat` has not healed in a frame that stops before
-    `Combat`. `track.parting` is the client's current desync, if any. `compared` has this frame's
-    diffs by checkpoint (a saved point in the tick), and `diff` is all of them as one.
+    Example: a client differs at `Combat`, a checkpoint (saved point) in the tick. A later frame
+    that lacks `Combat` shows no error, but does not prove that the client agrees again. For any
+    other frame, return None. `track` is the client's history, and its `parting` is the current
+    desync, if any. `compared` has this frame's diffs by checkpoint, and `diff` is all of them as
+    one.
     """
     if not track.parting or track.parting.first.checkpoint in compared.diffs or not diff.ok:
         return None

@@ -39,8 +39,8 @@ class Replay:
         """Keep how each client compares with the server in one frame, for the HTML page.
 
         `verdicts` has those comparisons, by client. Each is stored as a `Run`, the page's entry for
-        frames in a row that compare alike. Call this just after `_tracks`, the clients' records of
-        desyncs, have taken the verdicts, since it reads there where a desync begins.
+        frames in a row that share one result. `_tracks` has each client's record of desyncs. Add
+        the verdicts there just before this call, since this looks there for where a desync begins.
         """
         for client, verdict in verdicts.items():
             track = self._tracks[client]
@@ -64,9 +64,10 @@ class Replay:
             yield Lane(client, runs, partial(self._why_not_compared, client), notes)
 
     def _run_of(self, track: Track, verdict: Verdict) -> Run:
-        """Return what the HTML page shows of a client's frames in a row that compare alike.
+        """Return what the HTML page shows of some consecutive frames of one client.
 
-        `verdict` is their comparison, just added to `track`, the client's record. The `Run` has the
+        Each of the frames compares with the server in the same way, and `verdict` is that one
+        result. It was just added to `track`, the client's history so far. The `Run` has the
         findings that fit the page, and a function that opens the snapshots if they can be drawn.
         """
         number, findings = verdict.stretch[0], verdict.diff.findings

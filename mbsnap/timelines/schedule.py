@@ -36,10 +36,11 @@ class Schedule:
     ) -> None:
         """Prepare to choose which frames of a match need comparing.
 
-        By client, `surveys` has a quick first pass that shows which frames compare alike, and
-        `tracks` the record of what was compared, which the scan keeps up to date. `sift` has the
-        user's settings and any baseline, a file of accepted findings. `watch` has the paths of
-        --watch.
+        `surveys` has, by client, a quick first pass over the frames. It shows which agree with the
+        server and which differ in the same parts, so that one frame can stand for many. `tracks`
+        has each client's results so far, which the caller keeps up to date. `sift` has the user's
+        settings and any baseline, a file of accepted findings. `watch` has the paths of --watch,
+        whose values the user wants to see.
         """
         self._match, self._surveys, self._tracks, self._watch = match, surveys, tracks, watch
         self._settings, self._has_baseline = sift.settings, bool(sift.baseline)
@@ -101,9 +102,10 @@ class Schedule:
     def _client_task(self, stretch: _Stretch, runs_ahead: bool) -> ClientTask:
         """Return what a process needs to compare one client with the server in one frame.
 
-        `stretch` has the client's frames in a row that compare alike, so that its first stands for
-        all. A client that is already in a desync is spared the search for a cause. With
-        `runs_ahead`, earlier frames may be unfinished, so that this cannot be known.
+        `stretch` is frames in a row in which that client agrees with the server, or differs in the
+        same parts. Only the first is compared. The search for a cause is skipped if the client is
+        known to be in a desync already. `runs_ahead` says that earlier frames may still be being
+        compared, and then the search is never skipped.
         """
         track = self._tracks[stretch.client]
         return ClientTask(
@@ -114,11 +116,12 @@ class Schedule:
         )
 
     def _stretches_of(self, client: str) -> Iterator[_Stretch]:
-        """Yield a client's frames in stretches that compare alike, so that one stands for each.
+        """Yield a client's frames in stretches, of which only the first frame needs comparing.
 
-        The survey, a quick first pass, has given each frame a mark: false if it agrees with the
-        server, and equal where the same parts differ. This ends once the scan is done with the
-        client.
+        A quick first pass, the survey, has given each frame a mark. The mark is false if the frame
+        agrees with the server's, and two marks are equal if the same parts differ. A stretch is
+        frames in a row with one mark. Stop as soon as the search for desyncs needs no more of this
+        client's frames.
         """
         survey, start = self._surveys[client], 0
         for mark, marks in groupby(survey.marks):
@@ -136,21 +139,23 @@ class Schedule:
                     longest = None
 
     def _is_in_sync_past(self, client: str, number: int) -> bool:
-        """Return whether a client has been compared as far as frame `number`, and is now in sync.
+        """Return whether a client has been compared as far as frame `number`, and is in sync.
 
-        If so, what a quick first pass saw differ in that frame is harmless, and the frames that
-        look the same can be skipped.
+        A quick first pass marks the frames that seem to differ. If the client is in sync after the
+        full comparison of frame `number`, the difference seen there was harmless. The following
+        frames that look the same can then be skipped.
         """
         track = self._tracks[client]
         # `parting` is the client's current desync, if it has one.
         return bool(track.compared) and track.compared[-1] >= number and track.parting is None
 
     def _longest_stretch(self, client: str, differs: bool) -> int | None:
-        """Return how many like frames in a row one comparison may stand for, or None for no limit.
+        """Return how many of a client's frames in a row may share one comparison's result.
 
-        `differs` says that a quick first pass saw the client differ from the server in them.
-        Without --all, such frames are needed only until the desync has gone on for more than `BLIP`
-        frames, and so counts as lasting.
+        None means no limit. These are frames that a quick first pass could not tell apart, and
+        `differs` says that it saw the client differ from the server in them. Without --all,
+        differing frames are needed only until the desync has gone on for more than `BLIP` frames,
+        and so counts as lasting.
         """
         # The switch that turns off all speed-ups makes every frame count for itself.
         if not shortcuts.enabled:

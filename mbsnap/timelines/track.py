@@ -139,9 +139,9 @@ class Track:
     def _prolong(self, parting: Parting, verdict: Verdict) -> None:
         """Add further differing frames to `parting`, the record of the client's current desync.
 
-        `verdict` has those frames and their errors. This also notes whether the desync still looks
-        like several earlier ones that healed, so that it is not called lasting if the match ends in
-        it.
+        `verdict` has those frames and their errors. `is_like_blips` stays True while several
+        earlier desyncs were at least as long and healed, and all the differing members have healed
+        before. Such a desync is not called lasting just because the match ends first.
         """
         parting.frames += verdict.stretch
         # `spread` counts the desync's differences by struct member.
@@ -161,10 +161,11 @@ class Track:
 
 
 def _spread_of(verdict: Verdict) -> list[Spread]:
-    """Return a row for each struct member that differs, with its first frame and its count.
+    """Return each struct member that differs, with its first frame and number of errors.
 
-    `verdict` has the errors of a stretch of frames that compare alike, so each counts once a frame.
-    The rows add up to the report's table of how a desync spreads. The likeliest cause is first.
+    `verdict` has some frames in a row (`stretch`) that all differ in the same way, and the errors
+    of one of them. So each error counts once for every frame. The results add up to the report's
+    table of how a desync spreads. The likeliest cause comes first.
     """
     by_member: dict[tuple[str, str], list[Finding]] = {}
     for error in verdict.errors:

@@ -70,8 +70,8 @@ class _Watcher:
     def _excusing(self) -> Comparer:
         """Return a comparer of the two snapshots that hides what the user's settings ignore.
 
-        It is made on first use, as it is needed only to list the members in which large values
-        differ.
+        When a value that --watch names is too large to print, this comparer lists the members in
+        which client and server differ. It is needed only then, and so is made on first use.
         """
         return Comparer(*self._snapshots, self._comparison)
 

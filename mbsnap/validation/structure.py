@@ -60,10 +60,12 @@ def check_structure(snapshot: Snapshot) -> list[Finding]:
 
 
 def _in_file_order(faulty: list[_Faulty]) -> list[Finding]:
-    """Return validation's findings, the problems to report, sorted by where they lie in the file.
+    """Return validation's findings, the problems to report, sorted by place in the file.
 
-    Values are checked in groups of alike ones, and so out of order. Each entry of `faulty` is such
-    a group, the indexes of its invalid values, and a finding for each of those.
+    Values of one type and shape are checked together, so their faults are not found in the file's
+    order. Each entry of `faulty` has such values (`group`), the indexes of the invalid ones
+    (`rows`), and a finding for each index. `group.orders` gives each value a sort key for its
+    place.
     """
     findings = [finding for entry in faulty for finding in entry.findings]
     # Groups that are in order among themselves need no key for each finding.

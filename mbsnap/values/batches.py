@@ -65,9 +65,11 @@ class Part:
         self.is_key = is_key  # they are the keys of maps
 
     def position(self, index: int) -> int:
-        """Return where this part's value at `index` stands in the struct, list or map it came from.
+        """Return the position that the value at `index` has in its own struct, list or map.
 
-        A part pools values from many containers, and this is needed to work out one value's path.
+        This object pools values from many containers, and `index` counts through them all. For the
+        lists [5, 6] and [7], index 2 is the 7, whose position is 0. The position is needed to work
+        out the value's path.
         """
         return self.positions if isinstance(self.positions, int) else self.positions[index]
 
@@ -121,10 +123,14 @@ class Batch(ABC):
 
     @abstractmethod
     def __getitem__(self, row: int) -> Value:
-        """Return the batch's value at the index `row`, decoding it if need be."""
+        """Return the value at index `row`, decoding it if need be.
+
+        A batch holds many values of one type and shape, to be processed together. This is for a
+        caller that needs one of them by itself.
+        """
 
     def __iter__(self) -> Iterator[Value]:
-        """Yield each of the batch's values, in order."""
+        """Yield each value of this batch, a set of values of one type and shape, in order."""
         return map(self.__getitem__, range(len(self)))
 
     @abstractmethod
@@ -137,8 +143,8 @@ class Batch(ABC):
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
         """Return the values at the indexes `rows`, for a caller that needs only their content.
 
-        They may lack their byte ranges in the file, which lets a subclass make them much more
-        quickly than indexing the batch would.
+        This object holds many values of one type and shape. The results may lack their byte ranges
+        in the file, which lets a subclass make them much more quickly than `self[row]` would.
         """
         return map(self.__getitem__, rows)
 
@@ -163,8 +169,8 @@ class Batch(ABC):
     def may_hold_lists(self) -> bool:
         """Return False only if it is known that no value in the batch is or contains a list.
 
-        A search for some list, such as that of the units' orders, can then skip the whole batch.
-        This base class cannot tell.
+        A batch is a set of values of one type and shape. A search for some list, such as that of
+        the units' orders, can skip the whole batch on False. This base class cannot tell.
         """
         return True
 
@@ -185,11 +191,11 @@ class Batch(ABC):
         raise NotImplementedError
 
     def by_position(self, rows: Sequence[int]) -> list[tuple["Column | Batch", Sequence[int]]]:
-        """Turn some of the batch's structs, or lists of one length, into one sequence per position.
+        """Regroup some structs, or lists of one length, into their first parts, second, etc.
 
-        `rows` are their indexes in the batch. Entry n of the result has a sequence of nth members
-        or items, and the indexes in it that belong to `rows`. A diff can then compare one member of
-        many structs at once.
+        This object holds many values of one shape, and `rows` are the indexes of those to regroup.
+        A diff can then compare one member of many structs at once. Entry n of the result is a pair:
+        a sequence of nth members or items, and for each of `rows`, its index in that sequence.
         """
         columns = _transposed([self[row].columns[0] for row in rows])
         return [(column, range(len(rows))) for column in columns]
@@ -218,17 +224,20 @@ class Batch(ABC):
         return self._parts
 
     def member(self, position: int) -> Part:
-        """Return the member at `position` of all the batch's structs, to be processed at once.
+        """Return the member at `position` of each struct in this batch, all at once for speed.
 
-        The `Part` holds that member's values, and which struct each came from.
+        A batch is many structs with the same members. For {"Id": 7, "Hp": 90} and {"Id": 8, "Hp":
+        12}, position 1 gives 90 and 12. The `Part` holds those values, and which struct each came
+        from.
         """
         return self.parts[position]
 
     def _split(self) -> Iterator[Part]:
-        """Yield what lies directly inside the batch's values, so that a walk can go on in bulk.
+        """Yield the members or items of this batch, many values of one type and shape.
 
-        Each `Part` pools, say, one member of all the structs, and the property `parts` caches them.
-        This base class yields none, as for scalars. A subclass that holds containers overrides it.
+        Each `Part` pools, say, the Health of all the structs, so that a file can be visited in
+        bulk. The property `parts` caches the result. This base class yields none, as for scalars. A
+        subclass that holds containers overrides it.
         """
         return iter(())
 
@@ -247,11 +256,11 @@ class _Opened(Batch):
         self.values = values
 
     def __len__(self) -> int:
-        """Return how many values the batch holds."""
+        """Return how many values this batch, a set of alike values handled together, holds."""
         return len(self.values)
 
     def __getitem__(self, row: int) -> Value:
-        """Return the batch's value at the index `row`, which is already decoded."""
+        """Return the value at index `row`, among these decoded values of one type and shape."""
         return self.values[row]
 
     def scalars(self) -> Sequence[Plain]:
@@ -266,10 +275,11 @@ class _Opened(Batch):
         return [len(value.columns[0]) for value in self.values]
 
     def _split(self) -> Iterator[Part]:
-        """Yield the contents of the batch's containers, pooled so that a walk can go on in bulk.
+        """Yield what this batch's structs, lists or maps contain, joined for work in bulk.
 
-        Structs give one `Part` for each member, with that member's value from all of them. Lists
-        give parts of their items, and maps give parts of their keys and then of their values.
+        A batch is many values of one type and shape. Each `Part` has contents from several of them,
+        or from one long one. Structs give a part for each member, such as every unit's Health.
+        Lists give parts of their items, and maps give parts of their keys and then of their values.
         """
         rows = range(len(self.values))
         sides = zip(*(value.columns for value in self.values), strict=True)
@@ -361,7 +371,11 @@ class _Table(Batch):
         return _Table(match.sample, match.rows, lambda row: twin[indexes[row]])
 
     def __len__(self) -> int:
-        """Return how many values the batch has: one in each record that shares its byte layout."""
+        """Return how many values are in this batch, a set of alike values handled at once.
+
+        It has one value, such as Health, from each of many structs. `rows.starts` has those
+        structs' offsets in the file.
+        """
         return len(self.rows.starts)
 
     def __getitem__(self, row: int) -> Value:
@@ -372,20 +386,21 @@ class _Table(Batch):
         return self._read(row)
 
     def scalars(self) -> Sequence[Plain]:
-        """Return all the batch's values as plain Python data. They must be scalars.
+        """Return this batch, many alike scalars such as every unit's Health, as plain data.
 
-        The records that they lie in share a byte layout, so they are decoded at once, and no record
-        is parsed.
+        The structs that hold the scalars share a byte layout. So the scalars are decoded all at
+        once, and no struct is parsed.
         """
         assert isinstance(self.sample, Scalar)
         return self.rows.scalars(self.sample)
 
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
-        """Return the batch's values at the indexes `rows`, for a caller that needs no byte ranges.
+        """Return this batch's values at the indexes `rows`, perhaps without their byte offsets.
 
-        The values share a byte layout with one example (`sample`, whose contents are in `node`). So
-        scalars and lists of integers can be built from data that is decoded in bulk, which is much
-        quicker than parsing. Anything else is parsed.
+        The batch is many values with the byte layout of one example, `sample`. `node` has the
+        example's decoded contents. Scalars and lists of integers are built from data that is
+        decoded in bulk, which is much quicker than parsing but loses the offsets. Anything else is
+        parsed.
         """
         sample = self.sample
         if isinstance(sample, Scalar) and type(sample.value) is not bytes:
@@ -398,9 +413,10 @@ class _Table(Batch):
         return super().copies(rows)
 
     def _integer_lists(self, numbers: list[Any], rows: Sequence[int]) -> Iterator[Value]:
-        """Yield the batch's lists at the indexes `rows`, built from integers decoded in bulk.
+        """Yield the lists at the indexes `rows`, built from integers decoded in bulk.
 
-        `numbers[row]` has the integers of one list. This spares parsing each list in the file.
+        This object holds many lists of integers with one byte layout, and `numbers[row]` has the
+        integers of one. Building the lists from those spares parsing each in the file.
         """
         codec, item_codec = self.sample.codec, self.node.below[0][0].value.codec
 
@@ -412,11 +428,12 @@ class _Table(Batch):
             yield List(Integers(numbers[row], partial(read_items, row), item_codec), codec)
 
     def by_position(self, rows: Sequence[int]) -> list[tuple[Column | Batch, Sequence[int]]]:
-        """Return, for each member or item position, a batch of what all the values hold there.
+        """Return, for each member or item position, what all these containers hold there.
 
-        A diff can then compare one member of many structs at once. `rows` are the indexes of the
-        values that the caller wants. Narrowing a batch would cost time, so each comes whole, paired
-        with `rows`.
+        This object is a batch: many structs or lists of one layout, processed together. Each result
+        is a batch too, so a diff can compare one member of many structs at once. `rows` are the
+        indexes of the containers that the caller wants. Cutting a batch down would cost time, so
+        each comes whole, paired with `rows`.
         """
         return [(self.below(position), rows) for position in range(len(self.node.below[0]))]
 
@@ -431,18 +448,19 @@ class _Table(Batch):
 
     @property
     def may_hold_lists(self) -> bool:
-        """Return whether the values may be or contain a list, so that a search must look inside.
+        """Return whether the values held here may be or contain a list.
 
-        They all share one layout, so the example value (`node`) answers for every one.
+        If not, a search for some list, such as that of the commands to units, can skip them all.
+        They share one byte layout with a decoded example (`node`), which answers for every one.
         """
         return self.node.may_hold_lists
 
     def has_scalars_of(self, other: Batch) -> bool:
-        """Return whether this batch and `other` hold the same scalars, in order and bit for bit.
+        """Return whether this batch and `other` hold the same scalars, in order, bit for bit.
 
-        An edited file is checked against the old one with this. If `other` is a `_Table` too, a
-        batch whose values share a byte layout, both give their bytes in bulk and nothing is
-        decoded.
+        A batch is a set of alike values that are handled at once. An edited file is checked against
+        the old one with this. If `other` is a `_Table` too, a batch whose values share a byte
+        layout, both give their bytes in bulk and nothing is decoded.
         """
         ours, theirs = self.sample, other.sample
         if isinstance(other, _Table) and isinstance(ours, Scalar) and isinstance(theirs, Scalar):
@@ -455,18 +473,19 @@ class _Table(Batch):
 
     @property
     def is_constant(self) -> bool:
-        """Return whether all the batch's values are equal, so that checking one is enough.
+        """Return whether all values in this batch are equal, so that checking one is enough.
 
-        They share a layout with an example value (`node`), so only its scalars need comparing.
+        The batch is one value from each of many structs whose bytes are laid out alike. They can
+        differ only in their scalars, which `node`, one parsed example, lists.
         """
         return all(map(self.rows.is_constant, self.node.scalars()))
 
     def below(self, position: int, side: int = -1) -> "_Table":
-        """Return the member or item at `position` of every value in the batch, as a new batch.
+        """Return the member or item at `position` of each value here, as a new `_Table`.
 
-        The values share a byte layout with one example (`node`), so this reaches one member of many
-        structs without parsing any. `side` matters only for maps: 0 takes a key, and the default a
-        value.
+        A `_Table` holds many values with the same byte layout as one decoded example (`node`). So
+        this reaches one member of many structs without parsing any. `side` matters only for maps: 0
+        takes a key, and the default a value.
         """
         read = self._read
         return _Table(
@@ -476,28 +495,30 @@ class _Table(Batch):
         )
 
     def member(self, position: int) -> Part:
-        """Return the member at `position` of all the batch's structs, to be processed at once.
+        """Return the member at `position` of each struct in this batch, all at once for speed.
 
-        The `Part` holds that member's values, and which struct each came from. Unlike the base
-        class, this spends no time on the other members.
+        A batch is many structs with the same members. The `Part` holds that member's values, and
+        which struct each came from. Unlike the base class, this spends no time on the other
+        members.
         """
         return Part(self.below(position), range(len(self)), position)
 
     @property
     def parts(self) -> list[Part]:
-        """Return what lies directly inside the batch's values, for a walk to go down a level.
+        """Return the members or items of this batch's values, to go one level down in bulk.
 
-        Each `Part` has one member or item from all of the values. Unlike in the base class, the
-        result is not cached, since a file has many such batches.
+        A batch is many values of one type and shape. Each `Part` has one member or item from all of
+        them, such as every unit's Health. Unlike in the base class, the result is not cached, since
+        a file has many such batches.
         """
         return list(self._split())
 
     def _split(self) -> Iterator[Part]:
-        """Yield a `Part` for each position in the batch's values, with what they all hold there.
+        """Yield a `Part` for each member or item, such as the Health of all these structs.
 
-        A walk goes down a level in bulk this way. The values share a byte layout with one example
-        (`node`), so even lists and maps have one length, and can be split by position as structs
-        are.
+        This batch is many values that share the byte layout of one parsed example (`node`). So even
+        lists and maps have one length, and can be split by position as structs are. Code that
+        visits a whole file goes one level down in bulk this way.
         """
         rows = range(len(self))
         for side, samples in enumerate(self.node.below):
@@ -578,7 +599,11 @@ class _Decoded(Batch):
         return len(self._numbers)
 
     def __getitem__(self, row: int) -> Value:
-        """Return the integer at the index `row` as a snapshot value, without its byte range."""
+        """Return item `row` of a list of integers that were decoded all at once.
+
+        The integer is wrapped as a `Scalar`, so that callers can treat it like any value of a
+        snapshot. It lacks its byte range in the file.
+        """
         return Scalar(self._numbers[row], self.sample.codec)
 
     def scalars(self) -> Sequence[Plain]:

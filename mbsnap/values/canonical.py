@@ -58,10 +58,11 @@ def canonical_batch(batch: Batch, declared: Type, schema: Definitions) -> Sequen
 
 
 def canonical_part(part: Part, type_: Type, schema: Definitions) -> Sequence[object]:
-    """Return values as plain Python data that is the same in any file format, in their order.
+    """Return the values in `part`, in order, as Python data that no file format affects.
 
-    `part` pools them from many containers, as one member of many structs, and `type_` is the type
-    that `schema` declares for each. Alike values are converted together, for speed.
+    `part` is values gathered from many containers, such as the Hp of every unit or the items of
+    many lists. `type_` is the type that `schema` declares for each value. Alike values are
+    converted together, for speed.
     """
     results: list[object] = [None] * len(part.owners)
     for rows, batch in part.batches:
@@ -197,10 +198,11 @@ def _structs(
 
 
 def _contents(batch: Batch, type_: Type, schema: Definitions, of_keys: bool) -> list[list[object]]:
-    """Return the items of each list, or the values of each map, in a batch as plain Python data.
+    """Return the items of each list, or the values of each map, as plain Python data.
 
-    With `of_keys`, return each map's keys instead. `type_` is the type that `schema` declares for
-    what is asked for. The contents of all the containers are converted together, for speed.
+    `batch` is many alike lists or maps, whose contents are converted together, for speed. The
+    result has a list for each of them. With `of_keys`, return each map's keys instead. `type_` is
+    the type that `schema` declares for those items, values or keys.
     """
     contents: list[list[object]] = [[] for _ in range(len(batch))]
     for part in batch.parts:

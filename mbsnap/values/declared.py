@@ -135,7 +135,10 @@ class MapType(Type):
 
     @property
     def key_type(self) -> Type:
-        """Return the type of the map's keys, under the name that a walk can ask of any type."""
+        """Return the declared type of the map's keys.
+
+        Every type has this property, so code that walks a snapshot need not check for a map first.
+        """
         return self.key
 
     @property

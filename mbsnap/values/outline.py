@@ -59,10 +59,11 @@ def outline(place: Place, name: str, lines: int, target: Callable[[Value], str])
 
 
 def _is_shown_whole(place: Place) -> bool:
-    """Return whether `inspect` lists all the contents of the value at `place`, not just a few.
+    """Return whether `inspect` lists all that the value at `place` holds, not just a few.
 
-    Unless there are very many, it does for a struct's members. It also does for a list whose items
-    paths name by struct type, as [_structType=Health], since those are like an entity's members.
+    It lists all of a struct's members, unless there are very many. The same goes for a list in
+    which each item is known by its struct type, as in [_structType=Health], since such items are
+    like an entity's members.
     """
     size = place.size
     if size > _MOST_MEMBERS:

@@ -73,7 +73,7 @@ class Group:
         return Group(resolved, declared, type_, schema, parent=None, part=part, rows=[0])
 
     def __len__(self) -> int:
-        """Return how many values the group has."""
+        """Return how many values this holds, such as one for each unit at Units[*].Health."""
         return len(self.rows)
 
     def places(self) -> Iterator["Place"]:
@@ -95,9 +95,10 @@ class Group:
             waiting += reversed(list(group.children()))
 
     def children(self) -> Iterator["Group"]:
-        """Yield what lies directly inside this group's values, sorted into groups of alike values.
+        """Yield what lies directly inside this group's values, in groups of alike values.
 
-        That is their members, their items, or maps' keys and values. A walk goes down a level so.
+        That is structs' members, lists' items, or maps' keys and values. Code that walks a whole
+        snapshot calls this to go down one level.
         """
         for part in self.batch.parts:
             yield from self.below(part)
@@ -166,10 +167,11 @@ class Group:
         return self.showing(Struct(shape_of(names), sample.values, sample.codec))
 
     def _with(self, batch: Batch, rows: Sequence[int]) -> "Group":
-        """Return a copy of this group, with its location and types, that holds the values `batch`.
+        """Return a copy of this group that holds only `batch`, some of its values.
 
-        It is how a group is narrowed to some of its values. `rows` has the index of each in
-        `self.part`, the pooled contents of their containers, from which paths are worked out.
+        A group is the alike values at one path, such as Units[*].Health. The copy keeps that
+        location and its types. `self.part` has the Health of all those units, and `rows` has the
+        index there of each value in `batch`. Paths are worked out from those indexes.
         """
         return Group(batch, self.declared, self.type, self.schema, self.parent, self.part, rows)
 
@@ -183,10 +185,10 @@ class Group:
 
     @property
     def key(self) -> str | None:
-        """Return the name of the struct member that these values are, as the file spells it.
+        """Return the name, as the file spells it, of the member that these values are from.
 
-        For the group Units[*].Health, that may be "health". It is None for a list's items, a map's
-        entries and the top of the file.
+        This object holds alike values at one path. For Units[*].Health, the name may be "health".
+        The result is None for a list's items, a map's entries and the top of the file.
         """
         holder = None if self.parent is None else self.parent.sample
         return holder.names[self.part.position(0)] if isinstance(holder, Struct) else None
@@ -224,20 +226,22 @@ class Group:
 
     @property
     def is_sparse(self) -> bool:
-        """Return whether a healthy file may omit a member of this group's structs at its default.
+        """Return whether a healthy file may omit these structs' members at their defaults.
 
-        Validation then reports no missing member. Unreal omits them in an FInstancedStruct and in
-        the structs that are its members, but writes a list's items whole.
+        This object holds structs of one shape at one path. If the answer is yes, validation reports
+        no missing member in them. Unreal omits such members in an FInstancedStruct and in the
+        structs that are its members, but writes a list's items whole.
         """
         if self.sample.codec.form == "instanced":
             return True
         return self.parent is not None and self.key is not None and self.parent.is_sparse
 
     def owner(self, row: int) -> int:
-        """Return which container holds the group's value at the index `row`.
+        """Return the index, in the parent group, of the container that holds one value.
 
-        The result is an index into the parent group. It leads from one of Units[*].Health, say,
-        back up to its unit.
+        A group is the values of one shape at one path, such as Units[*].Health, and `row` is the
+        value's index in it. The parent group is then Units[*], so the result leads from a Health
+        back to its unit.
         """
         return self.part.owners[self.rows[row]]
 
@@ -322,10 +326,11 @@ class Group:
         return self._item_steps(row)[position]
 
     def _item_steps(self, row: int) -> Steps:
-        """Return how paths name the items of the group's list at the index `row`, as [UniqueID=8].
+        """Return the piece of path, such as [UniqueID=8], for each item of one list.
 
-        Finding their ids is costly, and one list is often asked about again, so the last answer is
-        kept.
+        This object holds many lists of one type, and `row` is the index of the list that is meant.
+        Finding the items' ids is costly, and one list is often asked about again, so the last
+        answer is kept.
         """
         if self._named is None or self._named[0] != row:
             [steps] = item_steps(self.batch[row].columns, self.type.item_type, self.schema)

@@ -70,10 +70,11 @@ class Records:
         return Records(members, self.count)
 
     def sizes(self) -> list[int]:
-        """Return the length of each list in this collection, in order, with 0 for any other value.
+        """Return the length of each list in this collection, with 0 for any other value.
 
-        A `Records` holds snapshot values numbered from 0. Once `items` has joined its lists into
-        one run, these lengths tell which list each item came from.
+        A `Records` holds snapshot values numbered from 0, and the lengths are in that order. The
+        method `items` joins all the lists' items into one collection. These lengths then tell which
+        list each item came from.
         """
         lengths = ((numbers, group.batch.lengths()) for group, numbers in self._lists())
         return self.gather(0, lengths)

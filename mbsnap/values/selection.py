@@ -217,11 +217,11 @@ def _children(group: Group, step: str) -> Iterator[Group]:
 
 
 def _picked_items(place: Place, step: str, matches: _Matches) -> Iterator[Group]:
-    """Yield the items or entries that a piece of a user's path picks in the list or map at `place`.
+    """Yield the items of the list or map at `place` that a piece of a user's path picks.
 
-    `step` is that piece, such as [3] or [UniqueID=7], and `matches` tests an item's own piece of
-    path against it. Each result is a group of one value, from which the rest of the path is
-    followed.
+    `step` is that piece, such as [3] or [UniqueID=7]. `matches` takes an item's own piece of path,
+    and says whether `step` picks the item. Each item comes alone in a `Group`, values with their
+    location and type, from which the caller follows the rest of the path.
     """
     holder = _named_for(step, place)
     if step[0] == "[" and step[1:-1].isdecimal():
@@ -275,10 +275,12 @@ def _named_for(step: str, place: Place) -> Place:
 
 
 def _absent_member(group: Group, sample: Struct, name: str) -> Iterator[Group]:
-    """Yield the schema's default for the member `name`, as if each struct in `group` had it.
+    """Yield the schema's default for the member `name`, as if some structs all had it.
 
-    A report may name a member that the file leaves out, and any printed path must work as an
-    argument. `sample` is one of the structs, which all lack it. Without a default, yield nothing.
+    `group` is the structs of one shape at one path, which lack the member, and `sample` is one of
+    them. The result is a group too, with the default once for each struct. A report may name a
+    member that the file leaves out, and any printed path must work as an argument. Without a
+    default, yield nothing.
     """
     member = group.type.member(name)
     if not (member and member.name and member.is_defaulted):

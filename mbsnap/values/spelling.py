@@ -159,11 +159,12 @@ def _spelling_may_vary(batch: Batch, type_: Type) -> bool:
 
 
 def _list_spelling_may_vary(batch: Batch, type_: Type) -> bool:
-    """Return whether any list in a batch of alike lists may really stand for something else.
+    """Return whether any of these alike lists may be another kind of value in list form.
 
-    The caller must then convert them one by one, which is slow. A list may be a vector or a map,
-    which `type_`, their type in the schema, would show. It may also hold structs as text, or the
-    bytes of a serialised struct as numbers.
+    [1, 2, 3] may be a vector, for example, and a list may be a map; `type_`, the lists' type in the
+    schema, would show that. A list may also hold structs as text, or a serialised struct's bytes as
+    numbers. On True, the caller must convert each list in `batch` to its usual form one by one,
+    which is slow.
     """
     codec = batch.sample.codec
     if type_ is OPEN:
@@ -336,11 +337,11 @@ def _enumerator(content: object, enum: EnumType) -> str | None:
 
 
 def _flags(text: str, enum: EnumType) -> str | None:
-    """Return a flags enum's text by its declared names and order: "Fire | Ice" for "ice|fire".
+    """Return a flags enum's text in declared names and order: "Fire | Ice" for "ice|fire".
 
-    Equal sets of flags then compare equal. Return None if a flag is unknown. The caller passes text
-    without a bar only for "None", which is how Unreal saves zero, and gets the enum's name for
-    zero.
+    Equal sets of flags then compare equal. Return None if a flag is unknown. The only text without
+    a bar that comes here is "None", which is how Unreal saves zero. It gives the name that `enum`
+    declares for zero.
     """
     if "|" not in text:
         return enum.spellings.get("none") or enum.spellings.get(0)

@@ -134,12 +134,12 @@ def _all_by(
 def _identity_steps(
     lists: Sequence[Column], first: Value, last: Value, type_: Type, schema: Definitions
 ) -> list[Steps] | None:
-    """Return each list's item ids from a member that `schema` uses as an id elsewhere, or None.
+    """Return each list's item ids from a member that `schema` uses as an id elsewhere.
 
-    It lets a diff pair structs such as {"UniqueID": 3} whose own type declares no id, if each has a
-    different one. `lists` has the same list from each snapshot, and `type_` is the items' declared
-    type. `first` and `last` are the end items of one list, and show which members are worth
-    reading.
+    This lets a diff pair structs such as {"UniqueID": 3} whose own type declares no id. `lists` has
+    the same list from each snapshot, and `type_` is the items' declared type. `first` and `last`
+    are the end items of one list, and only a member that both have is tried. Return None unless
+    some such member gives every item in a list a different id.
     """
     if not (isinstance(first, Struct) and isinstance(last, Struct)):
         return None
@@ -237,10 +237,11 @@ def keyed_steps(
 
 
 def steps_by_name(name: str, items: Column, type_: Type, schema: Definitions) -> Steps:
-    """Return the ids of a list's items, against which a user's [NAME=id] in a path is matched.
+    """Return each list item's value of the member `name`, to match a path's [NAME=id].
 
-    For [UniqueID=7], `name` is UniqueID, and an item's own member comes first. Failing that, it is
-    the likeliest of the UniqueID members deeper inside. `type_` is the items' type in `schema`.
+    For a user's [UniqueID=7], `name` is UniqueID. If any of `items` has that member directly, it is
+    used. Otherwise the UniqueID members nested deeper are tried, and the one that looks most like
+    an id wins, mainly by seldom repeating. `type_` is the items' type in `schema`.
     """
     direct = Steps.by(name, items, type_, schema)
     if name == STRUCT_TYPE or any(label is not None for label in direct.ids):

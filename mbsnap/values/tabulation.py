@@ -103,12 +103,13 @@ def _bounds(column: Column, indexes: Sequence[int]) -> tuple[Sequence[int], Sequ
 def _candidates(
     column: Column, up_to: str | None, by_size: bool
 ) -> list[tuple[Hashable, Sequence[int]]]:
-    """Split the values of `column` into sets that might share a byte layout, the largest first.
+    """Split some undecoded values, `column`, into sets that might share a byte layout.
 
     A layout is then tried only within a set, whose values have one reader (codec) and, with
-    `by_size`, one length. Each entry is a key to cache the set's layouts under, and its positions.
-    `up_to` names the member at which the layouts stop, or is None for whole values; it only keeps
-    those two kinds of layout under different keys.
+    `by_size`, one length. Each result is a key to cache the set's layouts under, and the set's
+    indexes in `column`. The largest set comes first. If the layouts will cover structs only as far
+    as one member, `up_to` is its name. The name goes into the key, so that such layouts are cached
+    apart from whole ones.
     """
     codecs, starts, ends = column.codecs, column.starts, column.ends
     # Values that start at even steps have one length.
@@ -125,12 +126,13 @@ def _candidates(
 def _template_for_first(
     source: TemplateSource, column: Column, indexes: Sequence[int], key: Hashable, up_to: str | None
 ) -> Template | None:
-    """Return a template, a byte pattern, for the value of `column` at the first of `indexes`.
+    """Return a template, a byte pattern, made from the value `column[indexes[0]]`.
 
-    The values at the other indexes are then tested against it, to be read without parsing. A
-    pattern that the file (`source`) has cached under `key` is reused if it fits. None means that
-    the value is unsuitable, or too large to be worth it. With `up_to`, the pattern covers a struct
-    only as far as the member of that name.
+    `column` is a container's undecoded values. Those at the other `indexes` are then tested against
+    the pattern, to be read without parsing. The file (`source`) caches patterns under `key`, the
+    values' reader with their size or `up_to`, and one that fits is reused. With `up_to`, the
+    pattern covers a struct only as far as the member of that name. None means that the value is
+    unsuitable, or too large to be worth it.
     """
     first = indexes[0]
     start = column.starts[first]
@@ -154,10 +156,11 @@ def _template_for_first(
 
 
 def _head(record: Value, name: str) -> Struct | None:
-    """Return a struct cut off after its member `name`, as an example of how such structs begin.
+    """Return the struct `record` cut off after its member `name`, as an example to match.
 
-    Structs that begin alike can have that member, such as an id, read in bulk however they go on.
-    Return None unless it is a scalar whose bytes end after those of the earlier members.
+    Other structs that begin like the example can have that member, such as an id, read in bulk,
+    whatever follows it. Return None unless `record` is a struct, and the member is a scalar whose
+    bytes end after those of the earlier members.
     """
     if not isinstance(record, Struct):
         return None

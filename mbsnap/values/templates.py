@@ -138,10 +138,10 @@ class TemplateRows(ABC):
 
     @abstractmethod
     def is_constant(self, leaf: Scalar) -> bool:
-        """Return whether one scalar has the same value in all the records that share a byte layout.
+        """Return whether one scalar has the same value in many structs of one byte layout.
 
-        `leaf` is that scalar in the example record from which the layout was learned. If so, a
-        caller need only check the example.
+        `leaf` is that scalar in the example struct from which the layout was learned. If the value
+        never varies, a caller need only check the example.
         """
 
     @abstractmethod
@@ -198,8 +198,9 @@ class TemplateSource(Source, ABC):
 
     @abstractmethod
     def template(self, sample: Sample) -> Template | None:
-        """Return a byte pattern that recognises the records like `sample`, a fully decoded one.
+        """Return a byte pattern that recognises values laid out like `sample`, a decoded one.
 
-        Records that differ from it only in their scalars can then be read without parsing. Return
-        None if this format cannot make a pattern for it.
+        The sample {"X": 1, "Y": 2} gives {"X": _, "Y": _}. Values that differ from it only in their
+        scalars can then be read without parsing. Return None if this format cannot make a pattern
+        for the sample.
         """

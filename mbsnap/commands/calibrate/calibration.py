@@ -99,12 +99,13 @@ class Calibration:
         return first > 0 and variation.frames.issuperset(frames[first:])
 
     def _learn(self, found: Finding, lesson: Lesson) -> bool:
-        """Note the member or list order that the config must ignore to hide the difference `found`.
+        """Note what the generated config must ignore to hide the difference `found`.
 
-        Return False if it must not be hidden, since it is in state that has to agree, such as ids
-        or tasks (orders to units). Otherwise return True, also for a mere warning. `lesson` is the
-        comparison of client and server that it comes from, whose `local` turns it into wildcard
-        paths.
+        That is a member, or the order of a list's items. Return False if the difference must not be
+        hidden, since it is in state that has to agree, such as ids or tasks (commands to units).
+        Otherwise return True, also for a mere warning. `lesson` is the comparison of client and
+        server that gave `found`, and `lesson.local` turns a difference's path into a pattern for
+        all entities.
         """
         is_in_tasks = self.vital.is_in_tasks(found.steps)
         if found.is_of_an_order and not is_in_tasks:
@@ -125,11 +126,12 @@ class Calibration:
         return True
 
     def _learn_spawn(self, found: Finding, lesson: Lesson) -> bool:
-        """Return whether the difference `found` is a harmless one-sided entity, and note it.
+        """Return whether `found` reports a harmless entity that only one peer has, and note it.
 
-        Such is a spark that just the client spawns. It must have no id, and hold nothing but
-        fragments (its data structs), whose types the generated config will then ignore. `lesson` is
-        the comparison of client and server that the difference comes from.
+        An example is a spark that just the client spawns. The entity must have no id, and hold
+        nothing but fragments (its data structs). The config that `mbsnap calibrate` writes will
+        then ignore those fragments' types. `lesson` is the comparison of client and server in which
+        the difference `found` was seen.
         """
         last = found.steps[-1]
         if not found.rule.startswith("only-on-") or last.kind != "item" or last.name:
@@ -154,12 +156,13 @@ def _add_to(
     lone_value: object = None,
     is_of_order: bool = False,
 ) -> None:
-    """Add the difference `found` to `variation`, the tally of how one member has differed so far.
+    """Add the difference `found` to `variation`, the tally of how one member has differed.
 
-    The tally decides how the generated config ignores that member. `lesson` is the comparison of
-    client and server that `found` comes from. It counts in `left_out` the alike differences that it
-    skipped to save time, which are added too, once. `lone_value` is the member's value if just one
-    side has it, and `is_of_order` says that only a list's order differs.
+    The tally decides how the config that `calibrate` writes ignores that member. `lesson` is the
+    comparison of client and server that gave `found`. Alike differences that were skipped to save
+    time are counted in `lesson.left_out`, and that count moves into the tally too. `lone_value` is
+    the member's value if just one side has it, and `is_of_order` says that only a list's order
+    differs.
     """
     variation.add(found, lesson.frame, lone_value)
     if lesson.left_out:

@@ -73,9 +73,9 @@ def _heading(calibration: Calibration, settings: Settings, old_text: str) -> str
     """Return the comment lines for the top of a generated mbsnap.toml, to guide its review.
 
     `calibration` has the healthy match's differences that the config ignores. The lines say how
-    many frames they come from, and what could not be compared. They also warn if a rule, from there
-    or from `settings`, needs full values that recordings may lack. Lines that the config's
-    `old_text` has are left out, so a second run repeats none.
+    many frames those come from, and what could not be compared. They also warn if ignoring them, or
+    a float tolerance in `settings`, needs full values where a recording may have only checksums.
+    Lines that the config's `old_text` has are left out, so a second run repeats none.
     """
     lines: list[str] = []
     if _REVIEW not in old_text:

@@ -148,11 +148,12 @@ class _FrameLearner:
     def _lesson_of_excerpts(
         self, number: int, difference: Difference, narrower: FrameNarrower
     ) -> Lesson:
-        """Return how client and server differ in the few entities that `narrower` has picked.
+        """Return how client and server differ in a few entities that stand for a whole frame.
 
-        They stand for the whole frame, to save time in learning what a config should ignore. The
-        `Lesson` has their differences, and counts of the alike ones that were left out. `number` is
-        the tick, and `difference` locates the frame in both recordings.
+        That saves time in learning what a config should ignore. `narrower` holds both peers'
+        frames, and leaves out the entities that are equal, or that differ just as a kept one does.
+        The `Lesson` has the differences, and counts of those left out. `number` is the tick, and
+        `difference` locates the frame in both recordings.
         """
         client, server, left_out = narrower.excerpts()
         lesson = self._lesson(number, difference, client, server)

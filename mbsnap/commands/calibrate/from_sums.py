@@ -28,12 +28,13 @@ class _Meaning(Enum):
 
 
 def learn_from_sums(pair: RecordingPair, numbers: list[int], calibration: Calibration) -> None:
-    """Add to `calibration`, a healthy match's harmless differences, what its checksums show.
+    """Add to `calibration` the differences that a healthy match's checksums show.
 
-    `pair` is a client's recording and the server's. So far only their few frames with full values
-    have been seen. The checksums of the ticks in `numbers` add every tick in which a known member
-    differs, and further members for the config to ignore. Raise OutOfSync for an entity on one side
-    only, or for a blob (state outside the entities) whose difference no full frame explains.
+    `calibration` lists harmless differences, for a config to ignore. So far it comes only from the
+    few frames with full values in `pair`, a client's recording and the server's. The checksums of
+    the ticks in `numbers` show every tick in which a listed member differs, and further members to
+    list. Raise OutOfSync for an entity on one side only, or for a blob (state outside the entities)
+    whose difference no full frame explains.
     """
     learnt = calibration.members | calibration.orders
     ticks_by_path = _SumsScan(pair, calibration).ticks_by_path(numbers)
@@ -97,12 +98,12 @@ class _SumsScan:
         return self._ticks_by_path
 
     def _add_at_once(self, leg: Leg, sweep: Sweep) -> bool:
-        """Try to note in bulk where the client's checksums in `leg` differ from the server's.
+        """Try to note in bulk the ticks in which the client's and server's checksums differ.
 
-        `leg` is a run of ticks in both recordings, and `sweep` compares a whole run at once, which
-        is much quicker. The ticks are kept by member, to learn what a config should ignore. Return
-        False, with nothing noted, if the caller must go tick by tick, as for a new or harmful
-        difference.
+        `leg` is some ticks in a row that both recorded. `sweep` compares them all at once, which is
+        much quicker. The ticks are noted by member, to learn what a config should ignore. Return
+        False, with nothing noted, if the caller must go tick by tick. That is so for a difference
+        that has not been seen before, or that means a real desync.
         """
         # The plan says which checksums pair up. Without one, they cannot be compared in bulk.
         if not leg.plan:

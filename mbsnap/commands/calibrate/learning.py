@@ -87,12 +87,13 @@ def _learn_from_dumps(
 def _refuse_spawns_found_in(
     dump: Capture, rule: str, calibration: Calibration, settings: Settings
 ) -> None:
-    """Raise OutOfSync if the snapshot `dump` has a kind of entity that its side seemed to lack.
+    """Raise OutOfSync if the snapshot `dump` has an entity kind its side seemed to lack.
 
-    A spark is harmless because only the client ever has any. A lone arrow is a desync, since both
-    sides have arrows. `calibration.spawns` has the entities that were seen on one side only, by the
-    paths of their data structs. `rule` picks those to look for: "only-on-client" for a server's
-    snapshot, or "only-on-server". `settings` say how to read the file.
+    `calibrate` takes a kind for harmless if only one side ever has it, as a client has sparks. A
+    kind that both sides have, such as arrows, is a desync where one is missing.
+    `calibration.spawns` has the kinds seen on one side only, by the paths of their data structs.
+    `rule` picks those to look for: "only-on-client" for a server's snapshot, or "only-on-server".
+    `settings` say how to read the file.
     """
     spawns = {
         path: spawn for path, spawn in calibration.spawns.items() if spawn.finding.rule == rule

@@ -96,12 +96,12 @@ class LocalMembers:
         return None
 
     def _leaves_of_lone(self, member: Path, data: object) -> Iterator[MemberToHide]:
-        """Yield the narrowest paths for the config to ignore, for a value that only one peer has.
+        """Yield the narrowest paths for the config to ignore, for a value that one peer lacks.
 
-        `data` is that value, at the path `member`, and each path comes with its part of it. A plain
-        struct gives each of its own members, since a file may leave out a struct that is at its
-        default. `Look: {Blend: 0.5}` on only the client then shows that `Look.Blend` differs, and
-        says nothing of the rest of `Look`.
+        `data` is that value, and `member` its path. Each result has a path and the data found
+        there. A struct is split into its members, unless it names its own type. That is because a
+        file may leave out a struct that is at its default. So `Look: {Blend: 0.5}` on only the
+        client shows that `Look.Blend` differs, and says nothing of the rest of `Look`.
         """
         has_members = isinstance(data, dict) and data and member[-1].kind == "member"
         if isinstance(data, dict) and has_members and self._is_plain_struct(member):
@@ -139,11 +139,12 @@ class LocalMembers:
         )
 
     def _is_plain_struct(self, member: Path) -> bool:
-        """Return whether both snapshots have only ordinary structs at the wildcard path `member`.
+        """Return whether all values at the wildcard path `member` are structs naming no type.
 
-        A struct that names its own type, as each of an entity's data structs does, is not ordinary.
-        If the client or the server lacks an ordinary struct, the generated config ignores just the
-        members that were seen, and not all of it.
+        Both the client's and the server's snapshot count. `calibrate` writes a config of
+        differences to ignore. Where only one peer has such a struct, the config lists just the
+        members seen in it. Any other value, such as an entity's component, which names its own
+        type, is ignored whole.
         """
         samples = self._samples_at(member)
         return all(isinstance(sample, Struct) and not sample.struct_type for sample in samples)

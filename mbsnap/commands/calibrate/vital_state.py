@@ -123,9 +123,10 @@ class VitalState:
     def _holds_vital_place(self, member: Path) -> bool:
         """Return whether ignoring the path `member` would hide state that peers must agree on.
 
-        Such a path is never proposed for the config's ignore list. It is an entity in a map, or it
-        is or contains a path that `survey` has found: that of an id, of an entity's own reference
-        or list of data structs, or of the tasks (the orders given to units).
+        Such a path is never proposed for the config's ignore list. The answer is True if the path
+        names a whole entity in a map. It is also True if the path is, or leads to, a place that
+        `survey` has noted. Those places hold ids, an entity's own handle (the numbers that refer to
+        it), an entity's list of data structs, and the tasks (orders to units).
         """
         if printed((*without_ids(member[:-1]), ANY_ITEM)).lower() in self._vital:
             return True

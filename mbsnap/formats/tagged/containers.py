@@ -79,10 +79,11 @@ class Array(TaggedCodec):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether this reader's item layout agrees with the file's values read so far.
+        """Return whether this array reader expects items laid out as the file has them so far.
 
-        Vectors may hold floats or doubles, for example, and an edit writes new arrays as the file
-        does.
+        Some types have several byte layouts, each with its own reader: vectors may hold floats or
+        doubles. An edit asks this so as to write a new array in the layout that the file already
+        uses.
         """
         return self.item.is_usual
 
@@ -161,10 +162,10 @@ class SetOrMap(TaggedCodec):
         self.guessed = UNNAMED_STRUCT in wire.children
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the TSet at byte `start` as a List, or the TMap as a Map. It must end by `limit`.
+        """Return the TSet at byte `start` as a List, or the TMap as a Map, ending by `limit`.
 
-        Unreal may also list keys to remove from the class's default. One that does becomes a struct
-        of two members, "$removed" and "$items", so that both can be seen.
+        Unreal may also list keys to remove from the class's default. A set or map with such keys
+        becomes a struct of two members, "$removed" and "$items", so that both can be seen.
         """
         removed = Column.of([])
         # The count of removed keys comes first, or -1 if the class's default is replaced whole.
@@ -204,10 +205,11 @@ class SetOrMap(TaggedCodec):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether this reader's key and value layouts are the ones that the file has shown.
+        """Return whether this reader lays out keys and values as the file has done so far.
 
-        Vectors may hold floats or doubles, for example, and an edit writes new entries in the usual
-        way.
+        A type may have several readers, one for each byte layout: vectors may hold floats or
+        doubles, for example. An edit writes new entries with the first reader that agrees with the
+        file.
         """
         return all(part.is_usual for part in self._parts)
 
@@ -226,11 +228,12 @@ class SetOrMap(TaggedCodec):
         return self.source.is_save and not self.replaces_default(value)
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether the set or map from `start` to `limit`, which did not decode, is damaged.
+        """Return whether the set or map that failed to decode at these bytes is damaged.
 
-        Damage is reported to the user. A TMap<int32, FString> must be. One with a struct in it may
-        hold a game's own layout, and so is damaged only if its first entries show ordinary tagged
-        properties.
+        It lies from `start` to `limit`. If False, it may be in a game's own layout, and no damage
+        is reported. A TMap<int32, FString> has no such excuse. One with structs in it is damaged
+        only if its first entries are in Unreal's usual form, with a header (a tag) before each
+        member.
         """
         # `parts` are the readers of a key and, for a map, of a value. A `PropertyList` reads an
         # ordinary struct, and `guessed` means that the file does not name the struct.

@@ -135,9 +135,10 @@ class TaggedEditor(Editor):
     def varying(self, number: Codec) -> Varying | None:
         """Return a placeholder number, so one byte patch can serve many structs in a migration.
 
-        Each struct gains a member with a number of its own, which later replaces the placeholder's
-        bytes in the patch. `number` is the writer for that number's type. Return None unless it
-        writes numbers of four bytes or more, since fewer might occur in the patch by chance.
+        Each struct gains the same member, but with a value of its own. The patch is made once with
+        the placeholder, whose bytes are then replaced for each struct. `number` is the writer for
+        the member's type. Return None unless that is a number of four bytes or more, since a
+        shorter placeholder might occur elsewhere in the patch by chance.
         """
         if not isinstance(number, NumberCodec) or number.packing.size < _SHORTEST_PLACEHOLDER:
             return None

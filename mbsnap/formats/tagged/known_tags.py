@@ -87,9 +87,9 @@ class KnownTags:
     def read(self, at: int, limit: int, followers: list[KnownTag]) -> KnownTag:
         """Return the tag, a member's header, at byte `at`, or the mark that ends a struct.
 
-        Parsing is slow, so the bytes are first compared with `followers`, the tags that have stood
-        in such a place before. A tag that is not among them is added. Raise Misfit if neither lies
-        there before byte `limit`.
+        Parsing is slow, so the bytes are first compared with `followers`, the tags that were met at
+        this point of earlier structs. A newly parsed tag is added to that list. Raise Misfit if the
+        bytes before `limit` are neither a tag nor the end mark.
         """
         data = self._source.data
         for known in followers:
@@ -110,11 +110,11 @@ class KnownTags:
         return self._by_type.get(wire, [])
 
     def sized_bool(self, known: KnownTag) -> KnownTag:
-        """Return a copy of a bool member's tag, or header, that reads the value after it.
+        """Return a copy of a bool member's tag, or header, for a value stored after the tag.
 
-        A bool usually lies inside its tag, which `known` assumes. This serves where the tag's size
-        is not 0, so that bytes follow it. The copy is cached, so that structs with this tag still
-        count as alike.
+        A bool usually lies inside its tag, which `known` assumes. But if the tag's size is not 0,
+        bytes follow it, and the copy has the reader for those. The copy is cached, so that structs
+        with this tag still share one list of member names and types.
         """
         sized = KnownTag(known.tag, known.head, (), self._source.codec(known.tag.type))
         return self._by_bytes.setdefault((known.head + known.tails[0], ()), sized)
@@ -143,10 +143,12 @@ class KnownTags:
 
 
 def _possible_tails(tag: Tag, tail: bytes, dialect: Dialect) -> tuple[bytes, ...]:
-    """Return the bytes that may follow the size in this tag, a member's header, to know it again.
+    """Return each form that the bytes after the size field can take in a member's header.
 
-    `tail` is those that follow it in one place. A bool's value lies among them, so it gets one tail
-    for false and one for true. `dialect` tells whether that is a flag bit (Unreal 5.4+) or a byte.
+    That header, `tag`, recurs in many structs, and matching its bytes is quicker than parsing it.
+    `tail` is those bytes from one occurrence, and usually the only form. A bool's value lies in its
+    tail, so a bool gives two: for false and for true. `dialect` tells whether that value is a flag
+    bit (Unreal 5.4+) or a byte.
     """
     if tag.type.name != "BoolProperty" or tag.is_skipped:
         return (tail,)

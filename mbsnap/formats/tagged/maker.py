@@ -324,8 +324,10 @@ class TaggedMaker(Maker):
     def _precedent(self, name: str, like: Value | None, struct_name: str) -> _Precedent | None:
         """Find a member of this name in the file, for an edit's new member to copy its type.
 
-        The struct `like` is tried first, and then any struct of the type `struct_name`, or of
-        `like`'s type if that is empty. Return None if no such struct has the member.
+        `like` is any old value that the file has for the struct being written, and is searched
+        first. Next comes any struct of the type `struct_name`, or of `like`'s type if that name is
+        empty. Return the struct with the member's position in it, or None if no such struct has the
+        member.
         """
         if isinstance(like, Struct) and (position := like.shape.find(name)) is not None:
             return _Precedent(like, position)

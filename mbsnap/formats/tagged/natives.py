@@ -101,9 +101,10 @@ NATIVES: dict[str, NativeMembers] = {
 
 
 def has_reals(name: str) -> bool:
-    """Return whether the engine struct `name` holds floats or doubles by the engine's version.
+    """Return whether the engine struct `name` has numbers whose width the engine sets.
 
-    Vector does, for one. Both widths must then be tried when it is read.
+    Vector's X, for one, is a float or a double, depending on the engine's version. Both widths must
+    then be tried when the struct is read.
     """
     return any(
         member_type == REAL or (member_type in NATIVES and has_reals(member_type))
@@ -121,10 +122,12 @@ class Fields(TaggedCodec):
         wire: WireType = UNRECORDED,
         form: WireForm = "plain",
     ) -> None:
-        """Set up a reader and writer for a struct whose members the file `source` does not name.
+        """Set up a reader and writer for a struct that is stored without its members' names.
 
-        `members` has the reader for each by its name, in the order of the bytes. `wire` is the
-        struct's recorded type, if any, and `form` says how it is shown and compared.
+        `source` is the binary file. `members` maps each member's name to its reader, in the order
+        of the bytes. `wire` is the type that the file records for the struct, if any. `form` says
+        how the struct is shown and compared, such as "native" for an engine struct with a fixed
+        layout.
         """
         super().__init__(source, wire, form)
         self.shape = shape_of(tuple(members))

@@ -152,10 +152,11 @@ class PropertyList(TaggedCodec):
         return known
 
     def _new_shape(self, tags: tuple[KnownTag, ...], end: int) -> TagShape:
-        """Return and cache the member names and types of a struct with these tags, or headers.
+        """Return and cache the member names and types of a struct that has these `tags`.
 
-        All structs with the same tags then share the result. Raise if a name repeats; `end` is
-        where the struct ends, for that error.
+        A tag is the header before a member, with its name and type. All structs with the same tags
+        share the result. Raise if a name repeats. `end` is the byte at which the struct ends, for
+        that error.
         """
         shape = TagShape(tags)
         if repeat := first_repeat(shape.names):
@@ -199,11 +200,12 @@ class PropertyList(TaggedCodec):
         return Map(Column.of(map(Scalar, indexes)), elements, codec, start, end)
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether the struct from byte `start` to `limit`, which did not decode, is damaged.
+        """Return whether the struct that failed to decode at these bytes is damaged.
 
-        If not, it may be in a game's own format, and no damage is reported. It is damaged if its
-        members' headers, or tags, break off, or if its closing "None" comes early and more of the
-        same follows. A game's serialiser may write tags too, but with other bytes around them.
+        It lies from `start` to `limit`. False means that it may be in a game's own format, so no
+        damage is reported. It is damaged if its members' headers (tags) break off, or if its
+        closing "None" comes early and further tags follow. A game's serialiser may write tags too,
+        but with other bytes around them.
         """
         # If damage made the size 0, the members were read as the top struct's. That then ended
         # early, and what looks like a second snapshot follows it.

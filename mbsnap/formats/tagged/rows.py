@@ -66,10 +66,11 @@ class FixedTemplate(Template):
         return block
 
     def planes(self, block: bytearray) -> Planes:
-        """Return, for each offset at which same-shaped structs may differ, each one's byte there.
+        """Return, by offset within a struct, the byte that each of many structs has there.
 
-        `block` is their bytes, joined, all of one size. One member's values in all of them can be
-        put together from the result, without parsing any.
+        `block` is the joined bytes of structs of one size and layout. Only the offsets at which
+        they may differ are included. For the structs b"AB" and b"AC", that gives {1: b"BC"}. One
+        member's values can be put together from the result, without parsing any struct.
         """
         return {offset: block[offset :: self.size] for offset in self.varying_bits}
 
@@ -176,10 +177,11 @@ class _FixedRows(TemplateRows):
         return self.packed(leaf) == self._repeated(leaf)
 
     def _repeated(self, leaf: Scalar) -> bytes:
-        """Return the bytes of `leaf`, a member of one parsed struct, once per struct of its layout.
+        """Return the bytes of `leaf`, repeated once for each of many structs of one layout.
 
-        That member's bytes from all those structs look like this if it never varies, so one
-        comparison shows that it need not be decoded.
+        `leaf` is a member of the one struct that was parsed. The caller compares the result with
+        that member's real bytes from all the structs. If they are equal, the member never varies
+        and need not be decoded.
         """
         return self._template.data[leaf.start : leaf.end] * len(self.starts)
 
@@ -196,9 +198,10 @@ class _FixedRows(TemplateRows):
         return codec.read_column(self.packed(leaf), leaf.end - leaf.start)
 
     def offsets(self, at: int) -> Sequence[int]:
-        """Return where byte `at` of one parsed struct lies in each struct that has its byte layout.
+        """Return, for each of these structs, the file offset that corresponds to offset `at`.
 
-        An edit planned on that one can then be made in all. They have one size, so the byte is
-        equally far from the `starts` of each.
+        The structs all have the byte layout of one parsed example, and `at` lies in that example.
+        So the byte is equally far from the start of each. An edit that was planned on the example
+        can then be made in every struct.
         """
         return shifted(self.starts, at - self._template.start)

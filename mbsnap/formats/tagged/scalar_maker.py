@@ -103,11 +103,12 @@ def _scoped(name: str, layout: Codec, slot: Slot) -> str:
 
 
 def _usual_scope(layout: Codec, slot: Slot, recorded: str) -> str | None:
-    """Return the enum's name to put before "::" in a value that an edit writes, as in EKind::Move.
+    """Return the prefix for an enum value that an edit writes: EKind in EKind::Move.
 
-    The old value, `slot.like`, decides, or else the schema's type, `slot.type`. Failing both, it is
-    `recorded`, the enum's name in the file, if the writer `layout` is for an EnumProperty. "" means
-    that the old value has no such prefix, and None that the user's own spelling stands.
+    The prefix is taken from the old value, `slot.like`, or else from the schema's type,
+    `slot.type`. Failing both, it is `recorded`, the enum's name in the file, provided that the
+    value's writer `layout` is for an EnumProperty. Return "" if the old value has no prefix, and
+    None to keep the user's own spelling.
     """
     old = text_of(slot.like)
     if old and old != "None":

@@ -277,8 +277,9 @@ class SoftPath(TaggedCodec):
     def read(self, start: int, limit: int) -> Value:
         """Return the soft reference at byte `start` as one text, such as /Game/Map.Map:Actor.
 
-        Engines write it as one to three strings. If this reader's count ends just at byte `limit`,
-        that proves the file's way, which is noted so that edits write new paths alike.
+        Engine versions write it as one, two or three strings, and this reader assumes
+        `_string_count` of them. If they end exactly at byte `limit`, the assumption was right for
+        this file. That is noted, so that edits write new paths the same way.
         """
         cursor = self.cursor(start, limit)
         path = cursor.string()
@@ -399,10 +400,11 @@ class UnnamedStruct(TaggedCodec):
         self.size = size
 
     def skip(self, start: int, limit: int) -> int:
-        """Return where the struct at byte `start` of a map ends, by its guessed size, to skip it.
+        """Return where the struct at byte `start` of a map ends, going by a guessed size.
 
-        Raise Misfit if the guess must be wrong: it would pass byte `limit`, or the bytes start with
-        a member's name and type, which a struct of fixed size does not have.
+        Before Unreal 5.4, a map does not name its structs' type, so several sizes are tried, as for
+        a vector. Raise Misfit if this guess must be wrong: the struct would pass byte `limit`, or
+        starts with a member's name and type, which a struct of fixed size does not have.
         """
         if starts_property_list(self.data, start):  # which a wrong count has cut into pieces
             raise Misfit("not a native struct")

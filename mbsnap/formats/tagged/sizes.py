@@ -56,12 +56,15 @@ def with_sizes(
 
 
 def _growth_of(patches: list[RankedPatch], planned: list[Planned]) -> _Growth:
-    """Return running totals of the bytes that an edit's sorted `patches` add along the file.
+    """Return running totals of the bytes that an edit's sorted `patches` add to the file.
 
-    They tell how much to correct each size field by. A patch counts where it starts. But an item
-    that is appended to a list starts just past the bytes that the list's size measures, so it
-    counts at the start of the list. `planned`, the changes to values, shows which lists grow. The
-    result has the offsets, the total before each, and the bytes appended to each range of items.
+    They tell how much to correct each size field by. A patch's growth is booked at the offset where
+    the patch starts. But an appended item starts just past the bytes that its list's size measures,
+    so its growth is booked at the list's start. `planned`, the changes to values, shows which lists
+    grow.
+
+    The result has those offsets and the total before each. It also has the number of bytes appended
+    to each list, keyed by the start and end of the list's items.
     """
     # A patch is (start, end, the size of the edited value, a sequence number, new bytes).
     places = list(map(itemgetter(0), patches))
@@ -84,11 +87,12 @@ def _growth_of(patches: list[RankedPatch], planned: list[Planned]) -> _Growth:
 
 
 def _fields_of_ancestors(ancestors: Ancestors) -> Iterable[SizeField]:
-    """Return the size fields of the members that hold edited values, which may need correcting.
+    """Return the size fields of the members that hold edited values, to be corrected.
 
-    `ancestors` has a `batch`, many structs of one shape, and says which of them (`rows`) and which
-    of their members (`positions`) hold edits. Each field is its offset, and the start and end of
-    what it measures.
+    A size field is the count of bytes that a binary file stores before a value. Each result is a
+    field's offset, and the start and end of what it measures. `ancestors` has a `batch`, many
+    structs of one shape, and says which of them (`rows`) and which of their members (`positions`)
+    hold edits.
     """
     batch, rows = ancestors.batch, ancestors.rows
     sample = batch.sample
@@ -103,12 +107,12 @@ def _fields_of_ancestors(ancestors: Ancestors) -> Iterable[SizeField]:
 
 
 def _fields_of_edited(planned: Planned) -> Iterable[SizeField]:
-    """Return the size fields inside the structs that an edit changes, which may need correcting.
+    """Return the recorded sizes inside the edited structs, which may need correcting.
 
     `planned` has a struct and its change, and any `batch` of same-shaped structs that get it too.
-    Each field is its offset, and the start and end of what it measures. An FInstancedStruct has one
-    for its content. A member's own size can change with a new name or type path, since an array
-    from before Unreal 5.4 repeats those inside it.
+    Each size field comes as its offset, and the start and end of the bytes that it measures. An
+    FInstancedStruct has one for its content. A member's field is included if the edit renames the
+    member or a type, since an array from before Unreal 5.4 repeats those names inside itself.
     """
     value, change, batch, offsets = planned
     if not (isinstance(change, StructEdit) and isinstance(value, Struct)):

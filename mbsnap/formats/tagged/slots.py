@@ -53,11 +53,13 @@ def item_codec(items: Value) -> TaggedCodec:
 
 
 def layout_for(slot: Slot, stream: Stream) -> Codec:
-    """Return the writer for an edit's new value, choosing among the byte layouts of its type.
+    """Return the writer for an edit's new value, choosing among its type's byte layouts.
 
-    `slot` describes where it goes in the file `stream`: `codec`, the type's writer, which is a
-    `Choice` if it has layouts to choose from, and `like`, any old value there. That value's layout
-    wins, or else the file's usual one. A vector that replaces one of floats gets floats.
+    A vector, say, may be stored as floats or as doubles. The new value gets the layout of the old
+    one, or else the usual layout in the file `stream`.
+
+    `slot` describes where the value goes. `slot.like` is any old value there. `slot.codec` is the
+    type's writer, which is a `Choice` if there are layouts to choose from.
     """
     codec, like = slot.codec, slot.like
     if isinstance(codec, InstancedOfType):  # the new value may name another type

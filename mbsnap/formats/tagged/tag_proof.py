@@ -93,10 +93,11 @@ def is_sound(new: Value, old: Source) -> bool:
 
 
 def _is_member_sound(tags: list[Tag], old: Source) -> bool:
-    """Return whether the tags, or headers, of a member that an edit wrote are as Unreal's would be.
+    """Return whether the tags (headers) of an edited member are as Unreal would write them.
 
-    `tags` has its own first, and then any inside it, which in an array must repeat its name. `old`
-    is the file before the edit, whose tags they must agree with.
+    `tags` has the member's own tag first, and then any tags inside its value. In an array, those
+    inner tags must repeat the member's name. Every tag must agree with the tags of its type in
+    `old`, the file before the edit.
     """
     assert isinstance(old, Stream)
     if not all(_is_tag_sound(tag, old) for tag in tags):
@@ -106,11 +107,11 @@ def _is_member_sound(tags: list[Tag], old: Source) -> bool:
 
 
 def _is_tag_sound(tag: Tag, old: Stream) -> bool:
-    """Return whether a tag, a member's header, that an edit wrote is as Unreal would write it.
+    """Return whether an edit wrote `tag`, a member's header, as Unreal would write it.
 
-    Its flag for a custom format (NATIVE) and its GUID must match a tag of that type in `old`, the
-    file before the edit. If there is none, the flag must suit the type, and it must not put a
-    struct or an enum in another package than that file does.
+    The tag's flag for a custom format (NATIVE) and its GUID must match a tag of that type in `old`,
+    the file before the edit. If `old` has no such tag, the flag must suit the type, and any struct
+    or enum that the tag names must keep the package that `old` gives it.
     """
     native_flag = tag.flags & NATIVE
     if alike := old.tags.of_type(tag.type):

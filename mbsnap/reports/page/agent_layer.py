@@ -113,12 +113,14 @@ class Agents:
         return [[AgentAt(number, path)] for number, path in enumerate(paths)]
 
     def _findings_by_row(self, rows: Sequence[_Row]) -> dict[int, list[int]]:
-        """Return the indexes of each agent's findings in the HTML page's list, to mark its dot.
+        """Return the findings about each agent, so that the HTML page can mark the agent's dot.
 
-        An agent is a unit in the list of a task, an order such as move. Each of `rows` is one
-        agent's index and path on each side, and the keys are indexes into `rows`. A finding is an
-        agent's if its path leads to or into that agent, or says that its whole task is on one side
-        only.
+        An agent is a unit in the list of a task, a command such as move. Each of `rows` has one
+        agent's index and path on each side. The result maps an index in `rows` to indexes in the
+        page's list of findings.
+
+        A finding is about an agent if its path leads to or into that agent. So is a finding that
+        the agent's whole task is on one side only.
         """
         agents_at: dict[int, dict[Path, int]] = {CLIENT: {}, SERVER: {}}  # each one's row, by path
         tasks_at: dict[int, dict[Path, list[int]]] = {CLIENT: {}, SERVER: {}}  # its agents' rows

@@ -95,10 +95,11 @@ class Cells:
             yield _within_limit(self._cells(data, wanted))
 
     def _sides_to_read(self, record: Sides) -> list[Value | None]:
-        """Return an entity's struct in each snapshot, with None where one lacks it.
+        """Return an entity's struct from each snapshot, with None where a snapshot lacks it.
 
-        `record` reads those. If the client and the server have the very same value, it is returned
-        just once, so that the HTML page's table does not convert it twice.
+        `record` stands for that struct on all sides, and decodes it on demand. If the client and
+        the server have the very same value, it is returned just once, so that the HTML page's table
+        does not convert it twice.
         """
         values = record.values()
         # With --handle, the same bytes may refer to a different entity on each side.
@@ -108,8 +109,9 @@ class Cells:
     def _cells(self, sides: list[object], wanted: WantedRecord) -> dict[str, Any]:
         """Return the HTML page's table of one entity's values, as cells by row name.
 
-        `sides` has its plain data in each snapshot, or None, and `wanted` its findings. A cell is
-        one text, or where the sides differ [client's, server's, whether a finding reports that].
+        `sides` has the entity's plain data in each snapshot, or None where it is absent. `wanted`
+        has the entity's path and the findings about it. Where the sides agree, a cell is one text.
+        Otherwise it is [client's text, server's text, whether a finding reports the difference].
         The rows are in the server's order and spelling, and those that only the client has follow.
         """
         leaves = [self._leaves_by_name(side, data) for side, data in enumerate(sides)]
@@ -222,12 +224,12 @@ class Cells:
 
 
 def _named_items(items: list[object], list_name: str) -> Iterator[tuple[object, str, str]]:
-    """Yield each item of a list, with its row's name in the page's table and its own part of that.
+    """Yield (item, row name, key) for each item of a list in the HTML table of an entity.
 
-    That table in the HTML report shows an entity's values. The item's part is in lower case, for
-    matching findings to rows. `list_name` is the list's own row name. A fragment (an entity's
-    component) goes by its type, so that Fragments[0] is just Health. Any other item goes by its
-    UniqueID, and by its index if it has none or repeats an earlier one.
+    `list_name` is the list's own row name. The key is the last piece of the item's row name, in
+    lower case, for matching findings to rows. A fragment (an entity's component) is named by its
+    type, so that Fragments[0] is just Health. Any other item is named by its UniqueID, or by its
+    index if it has no id or repeats an earlier one.
     """
     taken = set()
     before_type = "" if list_name.lower() == ".fragments" else list_name

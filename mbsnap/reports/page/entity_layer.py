@@ -34,13 +34,14 @@ class DrawnEntities:
         most_unmarked: float,
         followed: Collection[str],
     ) -> None:
-        """Find the entities in `source`'s snapshots, and put those for the page's map in `layer`.
+        """Find the entities in `source`'s snapshots, and put those to draw in `self.layer`.
 
-        The map is the HTML report's drawing of the game world. It has all entities with findings,
-        all whose ids are in `followed`, which earlier frames' maps marked, and about
-        `most_unmarked` others. `locator` finds where they stand. `agents` has, by UniqueID, the
-        order (such as move) that an entity is under, and the findings about that order's record of
-        it.
+        They go on the HTML report's map of the game world. It shows every entity with findings, and
+        about `most_unmarked` others. It also shows those whose ids are in `followed`, which earlier
+        frames' maps marked. `locator` finds where entities stand.
+
+        A task is a command, such as move, and has an entry for each of its units. `agents` has, by
+        UniqueID, the id of an entity's task and the findings about its entry there.
         """
         self._source, self._locator = source, locator
         self._agents, self._followed = agents, followed
@@ -146,11 +147,13 @@ class DrawnEntities:
         findings: list[int],
         positions: dict[int, dict[int, Position]],
     ) -> Unit:
-        """Return one entity of the list or map `paired` as a `Unit`, a dot on the HTML page's map.
+        """Return one entity as a `Unit`, a dot on the HTML page's map of the world.
 
-        `findings` are indexes into the page's list. With any, the dot has coordinates and the id of
-        its task (the order that it is under) for each side, and otherwise just the server's.
-        `positions` has where the entities stand, by side and then by index.
+        `paired` is the entity's container on the client and the server, and `entity` is its side
+        and index there. `findings` are its indexes into the page's list of findings. The dot has
+        coordinates and the id of its task (the order that it is under). It has those for both sides
+        if there are findings, and otherwise just the server's. `positions` has where the entities
+        stand, by side and then by index.
         """
         # Only --ignore (the `concealer`) needs the exact path, which takes time to work out.
         path = (*paired.path, paired.step_to(entity) if self._source.concealer else ANY_ITEM)
@@ -187,12 +190,12 @@ class DrawnEntities:
         return shown
 
     def _marks(self, paired: PairedEntities) -> _Marks:
-        """Return the findings of each entity in a list or map, to mark it on the page's map.
+        """Return the findings by entity, so that the HTML page can mark those entities.
 
-        `paired` is that container on both sides. The findings are indexes into the HTML report's
-        list: the entity's own, any that say only one side has the whole container, and those about
-        its agent, the record that an order such as move keeps of it. An entity without any is no
-        key.
+        `paired` is one container of entities, on the client and on the server. Each finding is an
+        index into the report's list. An entity gets its own findings, any that say only one side
+        has the whole container, and those about its agent, the record that an order such as move
+        keeps of it. Entities without findings are left out.
         """
         marks = paired.findings_by_entity()
         # `holders` has the container on each side, or None where it is absent.
@@ -219,11 +222,12 @@ class DrawnEntities:
         ]
 
     def _share_with_agents(self, paired: PairedEntities, marks: _Marks) -> None:
-        """Share findings between entities and their agents, the records that orders keep of them.
+        """Copy findings between each entity and its agent, so that the HTML report marks both.
 
-        The HTML report then marks both on its maps. `paired` is one list or map of entities on both
-        sides. `marks` has the indexes of each entity's findings, and gains its agent's. The
-        entity's own go to `findings_by_agent`, by UniqueID.
+        A task, a command such as to move, keeps a struct for each of its units, and that struct is
+        the entity's agent. `paired` is one list or map of entities, matched between client and
+        server. `marks` has the indexes of each entity's findings, and gains those of the entity's
+        agent. The entity's own findings go to `findings_by_agent`, under its UniqueID.
         """
         for entity, findings in marks.items():
             self.findings_by_agent.setdefault(paired.unique_id(entity), []).extend(findings)

@@ -65,11 +65,11 @@ class _KeyedSearch(EntitySearch):
         return None
 
     def _are_plainly_entities(self, records: Column) -> bool:
-        """Return whether an object has several values, and the first few are all plainly entities.
+        """Return whether an object has several values, and the first few are surely entities.
 
-        `records` are those values. It is asked when the keys are names such as Hero and Boss, which
-        could be any struct's members, so that each value must have an id or a list of components of
-        its own. The HTML report would otherwise draw such members as entities.
+        `records` are those values. Each one checked must have a UniqueID or a list of components of
+        its own. Keys such as Hero and Boss could be an ordinary struct's members, and this test
+        keeps the HTML report from drawing such members as entities.
         """
         firsts = islice(records, _MOST_CHECKED)
         return len(records) > 1 and all(map(self._is_plainly_an_entity, firsts))

@@ -57,10 +57,11 @@ class _AgentPairer:
         self._lone_numbers: dict[int, int] = {}  # by the `id()` of each record in `_lone`
 
     def partners(self) -> list[Partners]:
-        """Return each agent (a unit under an order) as a pair of the client's and the server's.
+        """Return a (client's, server's) pair for each agent, a unit that has been given a task.
 
-        A side that lacks it has None. The HTML report's map draws a pair as one dot. They are in
-        the server's order, and those that only the client has come last.
+        A task is a command such as to move. The HTML report's map draws each pair as one dot. A
+        peer that lacks the agent has None. The pairs are sorted as the server lists its agents, and
+        agents that only the client has come last.
         """
         self._pair_tasks()
         # An agent that is under one order on the client and another on the server is still paired.

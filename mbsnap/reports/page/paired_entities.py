@@ -38,11 +38,12 @@ class PairedEntities(ABC):
     """The entities at one path, on each side. A subclass is for a list, or for a map or object."""
 
     def __init__(self, holders: Sequence[Place | None], source: SceneSource) -> None:
-        """Take one list or map of entities as each snapshot has it, to match them up.
+        """Prepare to match up the client's and the server's entities in one list or map.
 
         The HTML report draws each pair as one dot. `holders` has that container on the client and
-        then the server, with None where it is absent, or just one for a lone snapshot. Of the
-        findings in `source`, those inside it are kept.
+        then the server, with None where it is absent, or just one for a lone snapshot. `source` has
+        the snapshots and their findings. Only the findings about entities in this container are
+        kept.
         """
         self.holders, self._source = holders, source
         place = holders[SERVER] or holders[CLIENT]
@@ -84,8 +85,8 @@ class PairedEntities(ABC):
     def step_to(self, entity: EntityAt) -> Step:
         """Return the last part of an entity's path, such as [UniqueID=7], as a diff spells it.
 
-        The HTML page matches --ignore patterns against that path, to know which values to blank
-        out.
+        `entity` is a side, client or server, and a position among that side's entities. The HTML
+        page matches --ignore patterns against the path, to know which values to blank out.
         """
 
     @abstractmethod
@@ -141,9 +142,10 @@ class PairedEntities(ABC):
         return [steps_by_name(member, items, self.type, schema) for items in self.items]
 
     def findings_by_entity(self) -> dict[EntityAt, list[int]]:
-        """Return the findings about each entity in this list or map, to mark it on the page's map.
+        """Return the findings about each of these entities, to mark it in the page's drawing.
 
-        They are indexes into the HTML page's list of findings. An entity without any is no key.
+        A key is an entity's side, client or server, and its position there. Its value has indexes
+        into the page's list of findings. Entities without findings are left out.
         """
         depth = len(self.path)
         by_entity = defaultdict(list)
@@ -174,8 +176,9 @@ class PairedEntities(ABC):
     def unlike_the_servers(self) -> Column:
         """Return the client's entities that the server lacks, or has with other bytes.
 
-        If the server's entities have no position vector, only these are worth searching for one, to
-        draw them on the HTML report's map.
+        The HTML report's map needs to find a position vector inside the entities. If the server's
+        entities have none, then neither do the client's exact copies, so only the others are worth
+        searching.
         """
         client, server = self.items
         pairing = self._pairing
@@ -274,8 +277,8 @@ class _PairedList(PairedEntities):
     def step_to(self, entity: EntityAt) -> Step:
         """Return the last part of an entity's path as a diff spells it: [UniqueID=7] or [3].
 
-        The HTML page matches --ignore patterns against that path, to know which values to blank
-        out.
+        `entity` is a side, client or server, and a position in that side's list. The HTML page
+        matches --ignore patterns against the path, to know which values to blank out.
         """
         return self._comparers_steps[entity.side][entity.position]
 
@@ -329,27 +332,30 @@ class _PairedMap(PairedEntities):
 
     @cached_property
     def _maps(self) -> list[Map]:
-        """Return the container of these entities in each snapshot as a `Map`, or an empty one.
+        """Return each snapshot's container of these entities as a `Map`, to read all alike.
 
-        `holders` has a map, a JSON object or None for each. As maps, the keys and values of all
-        three can be read in one way.
+        `holders` has that container for each snapshot: a real map, a JSON object, or None if the
+        snapshot lacks it. None gives an empty `Map`.
         """
         maps = [as_map(holder.value) if holder else None for holder in self.holders]
         return [map_ or Map(_NO_ITEMS, _NO_ITEMS) for map_ in maps]
 
     @cached_property
     def items(self) -> list[Column]:
-        """Return the entities for the HTML page to draw, the map's values, for each snapshot.
+        """Return each snapshot's entities, not yet decoded, for the HTML page to draw.
 
-        They are not yet decoded. A snapshot that lacks the map has none.
+        The entities are the values of one TMap or JSON object. A snapshot that lacks that container
+        has none.
         """
         return [map_.values for map_ in self._maps]
 
     @cached_property
     def _steps(self) -> list[list[Step]]:
-        """Return the last part of each entity's path, its key as in ["17"], for each snapshot.
+        """Return one list per snapshot, with the last part of each entity's path, as in ["17"].
 
-        The HTML page labels entities by these, and matches findings and --ignore patterns to them.
+        These entities are the values of a map or a JSON object, so that part is the entity's key.
+        The HTML page uses it as the entity's label, and to tell which entity a finding or an
+        --ignore pattern means.
         """
         key_type, schema = self._holder_type.key_type, self._source.schema
         return [[key_step(key, key_type, schema) for key in map_.keys] for map_ in self._maps]
@@ -375,18 +381,20 @@ class _PairedMap(PairedEntities):
         return self._steps[entity.side][entity.position]
 
     def unique_id(self, entity: EntityAt) -> str:
-        """Return an entity's UniqueID, or else its key, which stands in for a missing one.
+        """Return an entity's UniqueID, or else its key in the map or JSON object that holds it.
 
-        The game's orders, such as move, list their entities by this id. The HTML report uses it to
-        show which order an entity is under.
+        `entity` is its side, client or server, and its index there. The game's orders, such as
+        move, list their entities by this id. The HTML report uses it to show which order an entity
+        is under.
         """
         return super().unique_id(entity) or self.id_of(entity)
 
     def _position_of(self, side: int, step: Step) -> int | None:
-        """Return the index in one side's map of the entity that `step` names, or else None.
+        """Return the index among one side's entities of the one that `step` names, or None.
 
-        `step` is a key in a finding's path, such as ["17"] or .Hero, and `side` is CLIENT or
-        SERVER. This is how a finding comes to mark its entity in the HTML report's drawing.
+        These entities are stored by key, and `step` is such a key in a finding's path, like ["17"]
+        or .Hero. `side` is CLIENT or SERVER. This is how a finding comes to mark its entity in the
+        HTML report's drawing.
         """
         return None if step.kind == "item" else self._positions_by_key[side].get(step.name.lower())
 
@@ -403,11 +411,11 @@ class _PairedMap(PairedEntities):
 
     @cached_property
     def _pairing(self) -> Pairing:
-        """Return which of the client's keyed entities is which of the server's, as index pairs.
+        """Return which of the client's entities is which of the server's, as index pairs.
 
-        It pairs as a diff does, so that the HTML page agrees with the findings. Two JSON objects go
-        by their members' names, unless those are handles (a peer's local references to entities).
-        All else pairs as maps do.
+        The entities lie in a map or a JSON object, and pair by key as in a diff, so that the HTML
+        page agrees with the findings. Two JSON objects pair by their members' names. But if those
+        names are handles (a peer's local references to entities), the objects are paired as maps.
         """
         comparer = self._source.comparer
         client, server = (holder.value if holder else None for holder in self.holders)

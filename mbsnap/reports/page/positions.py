@@ -101,11 +101,12 @@ class Locator:
     def positions(
         self, holder: Place, entities: Column, indexes: Sequence[int], routes: list[Route]
     ) -> dict[int, Position]:
-        """Return where the `entities` at these indexes stand, by index, for the HTML page's map.
+        """Return where the `entities` at these indexes stand, by index, for the HTML map.
 
-        `holder` is their list or map. `routes` are paths inside an entity to its position, tried in
-        turn. If some entities have none of them, as a rare kind may not, those are searched too,
-        and their routes are appended to that list. One without a position is left out.
+        `holder` is the list or map of the entities. `routes` are paths from an entity to its
+        position vector, tried in turn. Entities that no route fits, such as a rare kind, are
+        searched for new routes, which are appended to `routes`. An entity without a position is
+        left out.
         """
         positions: dict[int, Position] = {}
         unplaced = list(indexes)
@@ -139,9 +140,9 @@ def has_x_and_y(coordinates: Sequence[object]) -> bool:
 
 
 def _coordinates(vector: Value) -> list[object]:
-    """Return a vector's X, Y and Z, each None if it has none.
+    """Return a vector's X, Y and Z for the HTML page's map, with None for a missing one.
 
-    It may be a struct, the text (X=1,Y=2,Z=3), or a list of two or three numbers.
+    The vector may be a struct, the text (X=1,Y=2,Z=3), or a list of two or three numbers.
     """
     if text := text_of(vector):
         vector = export_text.parse_struct(text) or vector

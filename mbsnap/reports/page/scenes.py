@@ -83,8 +83,10 @@ class Scenes:
     def _room_for_dots(self, client: str, findings: Sequence[Finding]) -> float:
         """Return how many entities without findings the HTML page's next map has room for.
 
-        The map gets a share of the bytes that are left. Entities with findings are always drawn, so
-        a dot on each side is first deducted for each of this client's `findings`.
+        A map draws a frame's entities as dots. The page's size is limited, so each map gets a share
+        of the bytes that are left. Entities with findings are always drawn. So two dots, the
+        client's and the server's, are first deducted for each of the `findings` about the peer
+        named `client`.
         """
         share = max(self._bytes_left // self._scenes_left, _LEAST_SHARE)
         marks = sum(found.file.startswith(client) for found in findings)
@@ -119,11 +121,12 @@ class Scenes:
         return SceneSource(snapshots, list(map(with_steps, findings)), comparer, self._concealer)
 
     def _draw(self, source: SceneSource, most_unmarked: float) -> dict[str, Any]:
-        """Return the data for one of the HTML page's maps of the game world, with its values.
+        """Return the data for one of the HTML page's maps of the game world.
 
-        It has two layers: entities where they stand, and agents (units under a task, an order such
-        as move) at their goals. `source` has the snapshots and their findings. All that have
-        findings are drawn, and about `most_unmarked` others, to keep the page small.
+        The map has two layers: entities where they stand, and agents (units under a task, an order
+        such as move) at their goals. Tables of their members' values come with it. `source` has the
+        snapshots and their findings. Every entity or agent with a finding is drawn, and about
+        `most_unmarked` others, to keep the page small.
         """
         # The ids that earlier frames' maps marked, which stay so that the reader can trace them.
         followed = self._values.followed

@@ -17,11 +17,11 @@ _MOST_MEMBERS = 100  # in the order of spread
 
 
 def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
-    """Return the data for the HTML page's card on an episode, a client's run of differing frames.
+    """Return the data for the HTML page's card on an episode, one desync of one client.
 
-    The card has the likely causes, the game's notes, the entities in which it may have begun, and
-    the order in which members came to differ. `follows_to_end` is whether the run compared on to
-    the last frame, as with --all.
+    The card has the likely causes, the game's notes, the entities in which the desync may have
+    begun, and the order in which members came to differ. `follows_to_end` says that mbsnap went on
+    comparing to the match's last frame, as with --all.
     """
     course = episode_story(episode, follows_to_end)
     suspects = Divergence(episode.findings).suspects()

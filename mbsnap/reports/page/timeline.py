@@ -45,9 +45,11 @@ class _ClientRun(NamedTuple):
 
     @property
     def start(self) -> _ClientFrame:
-        """Return the client's name and the first frame of this run of frames that compare alike.
+        """Return the client's name and the first frame of this run.
 
-        The HTML report shows that frame for the whole run, and looks here for a desync's start.
+        A run is frames in a row that differ from the server's in the same way, or all agree. The
+        HTML report shows the first for the whole run, and checks whether a desync begins in that
+        frame.
         """
         return _ClientFrame(self.client, self.run.numbers[0])
 
@@ -102,11 +104,12 @@ def _is_of_the_whole_run(found: Finding) -> bool:
 
 
 def _worth_a_map(runs: list[_ClientRun], episode_starts: list[_ClientFrame]) -> list[_ClientRun]:
-    """Return the runs that deserve one of the HTML page's limited maps, the most useful first.
+    """Return the runs of frames for which the HTML report draws a map of the entities.
 
-    A run is a client's frames in a row that compare alike. Those at `episode_starts`, where desyncs
-    begin, come first, and then the nearest. Only a limited number may be of frames that match, and
-    a timeline without a desync gets none.
+    A run is a client's frames in a row that differ from the server in the same way, or not at all.
+    Room is limited, so the most useful come first: those at `episode_starts`, where desyncs begin,
+    and then the nearest. Only a limited number may be of frames that match. Without a desync, the
+    result is empty.
     """
     if not episode_starts:
         return []
@@ -145,11 +148,12 @@ def _distance(frame: int, others: list[int]) -> int:
 def _contents(
     runs: list[_ClientRun], drawn: list[_ClientRun], result: TimelineResult, settings: Settings
 ) -> dict[int, dict[str, Any]]:
-    """Return the findings and map that the HTML page shows of each run with any, by its `id()`.
+    """Return the findings and drawing of entities that the HTML page shows for each run.
 
-    A run is a client's frames in a row that compare alike, and `runs` has all of them. Only the
-    `drawn` ones get a scene, a map of the entities. They come most useful first, since the first
-    maps have the most room.
+    A run is a client's frames in a row that differ from the server's in the same way, or all agree.
+    `runs` has all of them, and only those in `drawn` get a drawing (a scene). `drawn` has the most
+    useful first, since the first drawings get the most room. The result is keyed by a run's `id()`,
+    and omits runs with nothing to show.
     """
     scenes = Scenes(result, settings, count=len(drawn))
     contents: dict[int, dict[str, Any]] = {}
@@ -224,10 +228,12 @@ def _run_rows(
 ) -> Iterator[list[Any]]:
     """Yield the segments of one client's strip of frames on the HTML page, for its script.
 
-    `lane` has the client's comparisons, and the segments cover all frames in `numbers`. A gap has
-    its length, and why it was not compared. A run, frames in a row that compare alike, has its
-    length, its number of differences, the index of its findings and map or None, whether it has
-    values, and a remark. `content_indexes` has those indexes by a run's `id()`.
+    `lane` has the client's comparisons, and the segments cover all frames in `numbers`. A gap is
+    its length, and why it was not compared. A run, frames in a row that differ from the server's in
+    the same way or all agree, is: its length, its number of differences, an index, whether it has
+    values and not just checksums, and a remark on what was compared. The index says where the page
+    keeps the run's findings and drawing, or is None. `content_indexes` has those indexes by a run's
+    `id()`.
     """
     run_indexes = {frame: index for index, run in enumerate(lane.runs) for frame in run.numbers}
 

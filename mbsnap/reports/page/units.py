@@ -44,7 +44,7 @@ class SceneSource:
 
     @property
     def schema(self) -> Definitions:
-        """Return the type definitions for reading this map's snapshots, which all share them."""
+        """Return the type definitions shared by the snapshots that the HTML page draws here."""
         return self.snapshots[SERVER].schema
 
     @cached_property

@@ -79,12 +79,13 @@ class Values:
     def _rows_by_worth(
         self, units: list[Unit], findings: Sequence[Finding], most_unmarked: int
     ) -> list[int]:
-        """Return the indexes of the `units` whose values the page wants, best first.
+        """Return the indexes of the `units` whose values the HTML page should hold, best first.
 
-        They are the dots on one of the HTML report's maps, and not all their values fit. Those with
-        the first two `findings` about each struct member lead. Then come those that are `followed`
-        from earlier maps, all others with findings, and `most_unmarked` without. The leaders are
-        followed from now on, so that the reader can trace them through the frames.
+        `units` are the dots on one of the page's maps, and not all their values fit. `findings` are
+        the problems reported for that map. First come the units with the first two findings about
+        each struct member. Next come the units in `followed`, which earlier maps picked, then all
+        others with findings, and last up to `most_unmarked` without. The first few units with
+        findings join `followed`, so that the reader can trace them through the frames.
         """
         finding_ranks = _ranks_within_members(findings)
         ranks = []
@@ -114,11 +115,12 @@ def _ranks_within_members(findings: Sequence[Finding]) -> list[int]:
 
 
 def _as_many_as_fit(wanted: dict[int, WantedRecord], cells: Cells, room: int) -> dict[str, Any]:
-    """Return the HTML page's value tables for as many `wanted` entities as fit `room` bytes.
+    """Return the HTML page's value tables for the `wanted` entities that fit `room` bytes.
 
-    `wanted` and "records" go by an entity's index on the map, and `cells` turns its values into
-    text. Most have the same names for their values, so "names" has each list of names once. An
-    entry of "records" is the index of such a list, and a cell for each name in it.
+    `wanted` has the entities by their index on the page's map of the world, and `cells` turns their
+    values into text. The result has two keys. "names" has each distinct list of value names once,
+    since most entities share one. "records" has, by entity index, the position of its list in
+    "names" and the text for each name.
     """
     if room <= 0:
         return {"names": [], "records": {}}

@@ -323,11 +323,11 @@ class Construction:
     def _explicit_value(
         self, member: Property, listed: _InitialiserList, scope: NameScope, draft: Draft
     ) -> Any:
-        """Return the value that a C++ initialiser gives a member as its default, or an Unknown.
+        """Return the default that a C++ initialiser gives `member`, or an Unknown if unclear.
 
-        An entry in `listed`, the constructor's `: Member(1)`, wins over the member's own `= 1`, and
-        it must have one of them. The expression may use the constructor's parameters, in `scope`,
-        and the earlier members' values, in `draft`. An Unknown marks what cannot be worked out.
+        The member must have an initialiser: an entry in `listed`, the constructor's `: Member(1)`,
+        or its own `= 1`. The constructor's entry wins. The expression may use the constructor's
+        parameters, in `scope`, and the earlier members' values, in `draft`.
         """
         members = self._index.members(member.owner)
         if listed.depends_on_build(member):

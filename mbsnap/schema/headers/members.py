@@ -67,10 +67,11 @@ class _Field(NamedTuple):
 
 
 def is_editor_data(condition: str) -> bool:
-    """Return whether an #if's condition holds in exactly the builds with editor-only members.
+    """Return whether the condition of a C++ #if is just WITH_EDITORONLY_DATA.
 
-    An #if usually makes the defaults that its code sets unknown. This one does not for an
-    editor-only member, since every build that has the member runs the code.
+    A default that is set under an #if is usually unknown, since it depends on the build. Under this
+    #if, an editor-only member's default is still known: every build that has the member runs the
+    code.
     """
     return condition.strip("() ") == "WITH_EDITORONLY_DATA"
 

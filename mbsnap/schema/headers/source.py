@@ -89,11 +89,11 @@ class CppSource:
         return [branch.label for branch in self._branches.around(position)]
 
     def added_conditions(self, start: int, end: int, *, beyond: int) -> list[str]:
-        """Return the conditions of the #ifs that decide any C++ from offset `start` to `end`.
+        """Return the conditions of the #if branches that cover any C++ from `start` to `end`.
 
-        Those that also enclose the offset `beyond` are left out. Code under any other is in only
-        some builds. With `beyond` at a member's UPROPERTY, say, this tells whether the builds that
-        have the member may differ in its initialiser.
+        All three parameters are offsets in the file. A branch that also covers `beyond` is left
+        out. Example: `beyond` is at a member's UPROPERTY, and the range is its initialiser. Any
+        result then means that the builds which have the member may differ in its default.
         """
         branches = self._branches.touching(start, end)
         return [branch.label for branch in branches if not branch.holds(beyond)]
