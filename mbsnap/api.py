@@ -266,10 +266,11 @@ def _settings_beside(sources: list[Snapshot | StrPath], keywords: dict[str, Any]
 def _opened(
     source: Snapshot | StrPath, settings: Settings, lazy_from: int | None = None
 ) -> Snapshot:
-    """Return a loaded snapshot as it is, or else read it from its path, as the API takes either.
+    """Return `source` if it is a loaded snapshot, or else read the one at that path.
 
-    To save time, a file of `lazy_from` bytes or more is checked for damage only where it is looked
-    at. None leaves that to the settings.
+    The API takes either. `settings` say how to read a file, such as with which schema. To save
+    time, a file of `lazy_from` bytes or more is checked for damage only where it is looked at. None
+    leaves that to the settings.
     """
     if isinstance(source, Snapshot):
         return source

@@ -46,7 +46,8 @@ class CountedFindings:
 
         `group` holds alike values at one wildcard path, such as Units[*]. `rows` are the positions
         of the faulty ones, or None for all. `below` is the rest of the path, from such a value to
-        the fault. `rule` is the fault's id, and `severity` overrides that rule's own. A fault that
+        the fault. `rule` is the fault's id, and `severity` overrides that rule's own. `message` is
+        the line's text, and only faults with the same text are counted together. A fault that
         occurs only once keeps its exact path.
         """
         if rows is None:

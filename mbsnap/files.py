@@ -98,10 +98,11 @@ def real_path(path: str) -> str:
 
 
 def same_bytes(one: str, other: str, limit: int) -> bool:
-    """Return whether two files are equal and not empty. One that cannot be read equals nothing.
+    """Return whether the files at the paths `one` and `other` are equal and not empty.
 
-    A search for desyncs asks this to skip decoding a frame that is the same on client and server. A
-    file in a zip is read whole, and so cannot be read if it has more bytes than `limit`.
+    One that cannot be read equals nothing. A search for desyncs asks this to skip decoding a frame
+    that is the same on client and server. A file in a zip is read whole, and so cannot be read if
+    it has more bytes than `limit`.
     """
     try:
         if in_zip(one) or in_zip(other):

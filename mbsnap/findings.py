@@ -233,17 +233,19 @@ class Finding:
 def finding(rule: str, file: str, path: str, message: str, **details: Any) -> Finding:
     """Return a new finding: one error, warning or note for a command's report.
 
-    `rule` is its id, such as "unreadable", and decides its severity. `path` says as plain text
-    where in `file` it lies, and may be empty. `details` become further keys in the JSON report.
+    `rule` is its id, such as "unreadable", and decides its severity. `message` is its text for the
+    user. `path` says as plain text where in `file` it lies, and may be empty. `details` become
+    further keys in the JSON report.
     """
     return Finding(rule, RULES[rule], file, path, message, details)
 
 
 def finding_at(rule: str, file: str, path: Path, message: str, **details: Any) -> Finding:
-    """Return a new finding (an error, warning or note to report) about one value in a snapshot.
+    """Return a new finding (an error, warning or note) about one value in a snapshot.
 
-    `rule` is its id, such as "schema", and decides its severity. `path` has the steps to the value
-    in `file`, so that reports can group by it. `details` become further keys in the JSON report.
+    `rule` is its id, such as "schema", and decides its severity. `message` is its text for the
+    user. `path` has the steps to the value in `file`, so that reports can group by it. `details`
+    become further keys in the JSON report.
     """
     found = Finding(rule, RULES[rule], file, "", message, details, path)
     del found.path  # so that it is printed only if someone reads it

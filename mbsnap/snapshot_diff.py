@@ -23,6 +23,8 @@ def compare_snapshots(client: Snapshot, server: Snapshot, comparison: Comparison
 
     `comparison` has the user's options, such as ignored paths and float tolerances. `diff` and each
     frame of a `timeline` build on this, and may go on to diagnose the differences.
+
+    `client` is the snapshot being checked, and `server` the one that it is expected to equal.
     """
     comparer = Comparer(client, server, comparison)
     compare_payloads(comparer)

@@ -78,9 +78,10 @@ def _config_to_write(flags: Flags) -> tuple[str, Settings]:
 
 
 def _config_text(file: str | None) -> Decoded:
-    """Return an mbsnap.toml's text with its encoding, so that it can be added to and saved alike.
+    """Return the text and encoding of the mbsnap.toml at the path `file`.
 
-    None stands for a config that does not exist yet, whose text is empty.
+    It can then be added to, and saved in the same encoding. None stands for a config that does not
+    exist yet, whose text is empty.
     """
     return decode(read_file(file) if file else b"")
 
@@ -91,6 +92,9 @@ def _put_config(calibration: "Calibration", settings: Settings, target: str | No
     `calibration` has those differences, as learnt from a healthy match. If `target` is None, print
     the whole config instead. The file is read only now, so that edits made during a long
     calibration are kept. It also keeps its encoding and its line ends.
+
+    The run's own `settings`, such as its schema and tolerance, go into the config too. Without a
+    `target`, they also name the config file to start from, if any.
     """
     from mbsnap.commands.calibrate.config_text import amended
 
@@ -116,6 +120,9 @@ def _warn_of_work_left(calibration: "Calibration", settings: Settings) -> bool:
     `calibration` has what differed in a healthy match, for the config to ignore. A difference that
     looks like a real desync gets only a commented-out line, for the user to judge. The result is
     then True, and the command exits with 1.
+
+    Of `settings`, only the float tolerance matters: a recording's checksums cannot apply one, so it
+    brings a warning.
     """
     from mbsnap.commands.calibrate.proposals import FLUSH_ADVICE, needs_flushes, proposals
 

@@ -50,7 +50,7 @@ def convert(
     if like and to:
         raise BadParameter("--like gives the format, so leave --to out")
     if out:
-        _refuse_bad_output(out, force)
+        _refuse_bad_output(out, force)  # `force` lets -o replace a file that exists
     elif (target.is_binary or like) and is_terminal(sys.stdout):
         what = "the output may be" if like else f"{target.label} is"
         raise BadParameter(f"{what} binary; give -o FILE")

@@ -22,10 +22,11 @@ _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 
 
 def sifter(output: Output, settings: Settings, kept: Collection[str] = ()) -> Sifter:
-    """Return a callable that removes from a command's result the faults that the user has excused.
+    """Return a callable that removes the faults that the user has excused from a result.
 
-    It applies the config's [severity] table, and hides what is in the earlier report that `output`
-    names with --baseline. `kept` are the ids of rules that neither may excuse.
+    It applies the config's [severity] table, which `settings` hold, and hides what is in the
+    earlier report that `output` names with --baseline. `kept` are the ids of rules that neither may
+    excuse.
     """
     if not output.baseline:
         return Sifter(settings, kept=kept)
@@ -37,8 +38,8 @@ def sifter(output: Output, settings: Settings, kept: Collection[str] = ()) -> Si
 def settings_files(settings: Settings, baseline: str | None = None) -> list[str]:
     """Return the files that configure a run, such as its schema and mbsnap.toml.
 
-    Commands refuse to write their output over any of these. `baseline` is the earlier report that
-    --baseline names, if any, and is among them.
+    Commands refuse to write their output over any of these. They are the files that `settings`
+    name, the nearest mbsnap.toml, and `baseline`, the earlier report that --baseline names, if any.
     """
     named = (
         settings.schema_file,
@@ -92,6 +93,9 @@ def _write_reports(result: Result, output: Output, settings: Settings) -> None:
 
     `output` has those flags. Unreadable files are also named on standard error, unless the report
     is text on a terminal, where the user sees them anyway.
+
+    Only an HTML report needs `settings`, which say how to read, pair and draw the snapshots'
+    entities.
     """
     on_terminal = output.format == "text" and is_terminal(sys.stdout)
     if not on_terminal:

@@ -80,8 +80,8 @@ def query(
 def _print_tables(tables: list[tuple[str, int, list[tuple[str, str]]]], format: RowFormat) -> None:
     """Print the answer to `query --tables`, which shows users what their SQL can name.
 
-    Each table is its name, its number of rows, and its columns as (name, type). Text has a
-    paragraph for each table. JSON and CSV have one row for each column.
+    Each table is its name, its number of rows, and its columns as (name, type). If `format` is
+    text, each table gets a paragraph. JSON and CSV have one row for each column.
     """
     if format == RowFormat.text:
         emit_text("".join(_described(table, count, columns) for table, count, columns in tables))

@@ -52,7 +52,7 @@ def timeline(
 
 
 def _expanded(peers: list[str]) -> list[str]:
-    """Return the user's paths for a match, clients first and server last, with globs expanded.
+    """Return `peers`, the user's paths to clients and then the server, with globs expanded.
 
     Windows shells leave globs to the program. In `Dumps/* Dumps/Server` the glob matches the server
     too, so it is taken out of the clients. It stays if there is no other client.

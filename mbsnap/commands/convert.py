@@ -15,6 +15,8 @@ def plain_values(file: str, settings: Settings, warn: Callable[[str], None]) -> 
 
     `warn` is called with a message for each thing that the result lacks, such as a part of the file
     that was not read, or digits that the file had rounded off.
+
+    `settings` say how to read the file, such as with which schema and renames.
     """
     snapshot = open_snapshot(file, settings)
     for unread in snapshot.unread():
@@ -30,6 +32,9 @@ def written_like(file: str, original: str, settings: Settings) -> tuple[bytes, l
     This is `convert --like`, which turns hand-edited JSON back into a file that the game can load.
     With the bytes come messages for the user on what became of any header that the game puts before
     the data.
+
+    `settings` say how to read `original`, and give the schema that new values must fit. Only their
+    size limit applies to `file`.
     """
     # A plain conversion has no use for the editing code.
     from mbsnap.commands.edit import apply_edits, blaming

@@ -23,9 +23,11 @@ from mbsnap.snapshot_diff import compare_snapshots
 
 
 def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> DiffResult:
-    """Return what `diff` reports for two loaded snapshots: each difference, and the likely causes.
+    """Return what `diff` reports for a client's loaded snapshot against the server's.
 
-    The result also keeps both snapshots in `drawn`, for an HTML report to show.
+    That is each difference, and the likely causes. `settings` say how to pair the items of lists,
+    and which differences to hide. The result also keeps both snapshots in `drawn`, for an HTML
+    report to show.
     """
     result = diagnosed(compare_snapshots(client, server, settings.comparison))
     result.drawn = {"": lambda: [client, server]}
@@ -45,6 +47,9 @@ def diff_peers(server_file: str, client_files: Sequence[str], settings: Settings
 
     The result also groups the files that agree with each other, which shows who is the odd one out.
     A client that cannot be read is reported, and the rest go on.
+
+    `settings` say how to read the files, how to pair their items, and which differences do not
+    count.
     """
     server = _open_lazily(server_file, settings)
     differing: dict[str, Opener] = {}  # by client
@@ -98,6 +103,9 @@ def diff_folders(
 
     A file that only one folder has is reported too. `jobs` is the most processes to use, and
     `progress` may show a bar.
+
+    `settings` say which files to skip, how to read the rest, and how to compare them, such as what
+    to ignore.
     """
     client_files, server_files = _files_in(client, settings), _files_in(server, settings)
     pairs = _take_pairs(client_files, server_files)
@@ -115,9 +123,10 @@ def diff_folders(
 
 
 def _open_lazily(file: str, settings: Settings) -> Snapshot:
-    """Return a file's snapshot. A large one is checked for damage only where the diff looks.
+    """Return a file's snapshot, checking a large one for damage only where the diff looks.
 
-    That saves decoding the parts that are the same on both sides.
+    That saves decoding the parts that are the same on both sides. `settings` say how to read the
+    file, such as with which schema and renames.
     """
     return open_snapshot(file, settings, lazy_from=LAZY_FROM)
 
@@ -132,9 +141,10 @@ def _is_pipe(file: str) -> bool:
 
 
 def _files_in(folder: str, settings: Settings) -> dict[str, str]:
-    """Return the paths of a folder's files that are not excluded, keyed by their paths within it.
+    """Return the paths of a folder's files, keyed by their paths within it.
 
-    A diff of two folders pairs the client's files with the server's by those keys.
+    Those that match an --exclude glob in `settings` are left out. A diff of two folders pairs the
+    client's files with the server's by those keys.
     """
     return {os.path.relpath(file, folder): file for file in walk(folder, settings.exclude)}
 

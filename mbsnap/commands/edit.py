@@ -36,6 +36,8 @@ def edit_file(file: str, request: EditRequest, to: Destination, settings: Settin
 
     `request` has the user's --set, --remove and --keep. `to` says where to write: to -o, or in
     place. The new file is read back and checked before it replaces anything.
+
+    `settings` say how to read the file, and give the schema that new values must fit.
     """
     to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
@@ -72,6 +74,8 @@ def apply_edits(
     `data` is the file's old bytes. The result has the new bytes, with any checksums in the game's
     header renewed, what they read back as, and notes on that header. If the edits add a value that
     the schema refuses, raise an MbsnapError that names the file `blamed`.
+
+    `settings` give that schema, and say how to read the new bytes back.
     """
     if not edits:
         return Changed(data, snapshot, notes=[])
@@ -86,9 +90,10 @@ def apply_edits(
 
 
 def _refuse_new_faults(before: Snapshot, after: Snapshot, blamed: str) -> None:
-    """Raise MbsnapError if an edit has added a value that the schema refuses, before it is written.
+    """Raise MbsnapError if an edit has added a value that the schema refuses.
 
-    The faults that the snapshot had `before` the edit may stay. The error names the file `blamed`.
+    `before` and `after` are the snapshot without and with the edit, which is not yet written. The
+    faults that it had before may stay. The error names the file `blamed`.
     """
     faults = _schema_faults(after)
     if not faults:

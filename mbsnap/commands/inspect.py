@@ -60,6 +60,9 @@ def inspect_file(file: str, question: Question, settings: Settings, only_text: b
     `question` has what the user asked for, such as --path or --sizes. `only_text` says that just
     the text report is wanted, so a large file need not be read in full. Other formats state how
     many values cannot be decoded, which takes a full read.
+
+    `settings` say how to read the file, and where entities keep their handles (the numbers by which
+    others refer to them), so that a reference can be shown as its entity.
     """
     # A recording gets an overview, unless the user asks for values or sizes.
     if is_recording(file) and not (question.picks_places or question.sizes):
@@ -140,12 +143,12 @@ def _counted(battle: Battle, question: Question) -> InspectResult:
 
 
 def _namer(snapshot: Snapshot, comparison: Comparison, result: Result) -> Namer:
-    """Return a function that gives the entity which a value refers to, or None if it is no handle.
+    """Return a function that gives the entity in `snapshot` which a value refers to.
 
-    A handle is an entity's index and serial number, and `inspect` shows the entity in its place.
-    `comparison.handles` has the user's paths to each entity's own handle. If those come from the
-    config and do not fit this file, the function always gives None, and `result` gets a remark that
-    says why.
+    It gives None for a value that is no handle. A handle is an entity's index and serial number,
+    and `inspect` shows the entity in its place. `comparison.handles` has the user's paths to each
+    entity's own handle. If those come from the config and do not fit this file, the function always
+    gives None, and `result` gets a remark that says why.
     """
     if not comparison.handles:
         return lambda value: None

@@ -51,6 +51,9 @@ class _Draft:
 
         Also note its hash, and the game's own header and checksums. Writing needs those later, to
         tell what has changed and to renew the checksums.
+
+        `settings` say how to read the file. They are kept for the later steps, which take the
+        user's renames, moves and drops from them.
         """
         self.settings = settings
         self.data = files.read_file(file, settings.reading.max_size)
@@ -105,6 +108,9 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
     Members are renamed, moved, dropped, retyped and filled in. `to` says where to write it, if at
     all. A file with an error that makes this unsafe, such as damage, is left alone, and the result
     then has only those errors.
+
+    `settings` say how to read the file, and give the schema of today's types and the user's
+    renames, moves and drops.
     """
     to.require_free(file)
     draft = _Draft(file, settings)
@@ -160,11 +166,11 @@ def _rearrange(draft: _Draft) -> list[Finding]:
 
 
 def _stages(settings: Settings) -> Iterator[_Stage]:
-    """Yield the first steps in updating an old snapshot: renaming, moving and removing members.
+    """Yield the first steps in updating an old snapshot: renames, moves and removals.
 
-    The user's --redirects, each --move, and --drop give one step each, with a function that plans
-    its edits and the paths that it looks at. The file is validated only after them. Changes of type
-    come later still, where they cannot fail on a member that is removed.
+    `settings` hold the user's --redirects, each --move, and --drop. These give one step each, with
+    a function that plans its edits and the paths that it looks at. The file is validated only after
+    them. Changes of type come later still, where they cannot fail on a member that is removed.
     """
     if settings.redirects:
         yield _Stage(partial(plan_redirects, settings=settings), patterns=())

@@ -27,6 +27,9 @@ def queried(
     The rows are fetched as they are read, so read them inside the `with` block. `progress` may show
     a bar while the files load, and `warn` is called with a message for anything that the tables
     lack.
+
+    `sql` is the text of the SELECT. `settings` say how to read the files, and shape the tables: the
+    schema types the columns, --key adds id columns, and --handle shows references as entities' ids.
     """
     with _loaded(sql, inputs, settings, progress, warn) as (database, statement):
         yield database.run(sql, statement)
@@ -39,6 +42,9 @@ def export_parquet(
 
     This is `query -o`. A failure leaves no partial file. `progress` may show a bar while the files
     load, and `warn` is called with a message for anything that the tables lack.
+
+    `sql` is the text of the SELECT. `settings` say how to read the files, and shape the tables: the
+    schema types the columns, --key adds id columns, and --handle shows references as entities' ids.
     """
     with files.staged(output, b"") as (temporary, commit):
         with _loaded(sql, inputs, settings, progress, warn, temporary) as (database, statement):
@@ -53,6 +59,9 @@ def list_tables(
 
     Each is its name, its number of rows, and its columns as (name, type). `progress` may show a bar
     while the files load.
+
+    `settings` say how to read the files, and shape the tables: the schema types the columns, and
+    --key adds id columns.
     """
     with _loaded(None, inputs, settings, progress, warn=lambda _: None) as (database, _):
         return database.listing()
@@ -72,6 +81,9 @@ def _loaded(
     Only what the SQL needs is loaded, to save time; with None, every table is. `progress` may show
     a bar, and `warn` is called with a message for anything that the tables lack. `output` is a file
     that the database may write.
+
+    `settings` say how to read the files and find the frame numbers in their names. Their schema,
+    --key and --handle decide the columns.
     """
     has_several = len(inputs) > 1
     with connected(has_several, output) as connection:

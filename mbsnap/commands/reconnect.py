@@ -12,6 +12,9 @@ def reconnect_files(before: str, after: str, settings: Settings, players: str | 
 
     This is the work of `mbsnap reconnect`. `players` is the path of the player states inside the
     snapshots, from --players, or None to search for them.
+
+    `settings` say how to read the two files, how to pair their items, and which differences to
+    hide.
     """
     old, new = open_snapshot(before, settings), open_snapshot(after, settings)
     return reconnect_snapshots(old, new, settings, players)
@@ -25,5 +28,7 @@ def reconnect_snapshots(
     `before` is from before the connection dropped, and `after` from just after the game rebuilt its
     state. The command and the Python API both end here. `players` is the path of the player states
     inside the snapshots, or None to search for them.
+
+    `settings` say how to pair the items of lists, and which differences to hide.
     """
     return reconnect(before, after, settings.comparison, players)

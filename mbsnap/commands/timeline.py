@@ -46,6 +46,9 @@ def open_match(paths: Sequence[str], scope: Scope, settings: Settings) -> WholeM
     A match may have three kinds of file: recordings, snapshots and logs. One kind, `lineup.main`,
     gives the main comparison. Raise MbsnapError if its frames cannot be paired, or if the paths
     hold several matches. A failure to pair another kind is only reported.
+
+    `settings` say which files to skip, how to find frame numbers in file names and checksums in
+    logs, and how to read and compare the files.
     """
     try:
         lineup = find_peers(paths, scope.server, settings)

@@ -47,6 +47,9 @@ def find_bugs(
     the accepted bugs of an earlier report (--baseline), or None. `flags` are this run's options as
     words, for the command line that each bug offers for a closer look. `jobs` is the most processes
     to use, and `progress` may show a bar.
+
+    `settings` apply to every match. They say which files and frames to look at, how to read them,
+    and which differences to hide.
     """
     settings.load()
     total = _triage_each(distinct(matches(paths)), settings, jobs, progress)
@@ -74,6 +77,9 @@ def _triage_each(
     This is how `triage` reduces many matches to a few bugs. `names` are the matches' folders or
     zips, and a bug lists all that show it. `jobs` is the most processes to use, and `progress` may
     show a bar.
+
+    `settings` say which files and frames of each match to look at, how to read them, and which
+    differences to hide.
     """
     total = TriageResult("triage", caveats=[])
     bugs: dict[str, Bug] = {}
@@ -122,10 +128,11 @@ def _rank(bug: Bug) -> tuple[bool, bool, int, str]:
 
 
 def _joined(old: Bug | None, new: Bug) -> Bug:
-    """Merge two records of one desync bug, so that it is listed once with the matches of both.
+    """Merge two records of one desync bug, so that it is listed once with all its matches.
 
-    `old` is None the first time that it is seen. The result keeps the example that is easier to
-    debug, and counts as healed only if the desync went away by itself in both.
+    `old` is the record so far, or None the first time that the bug is seen, and `new` is the one to
+    add. The result keeps the example that is easier to debug, and counts as healed only if the
+    desync went away by itself in both.
     """
     if old is None:
         return new
@@ -185,6 +192,9 @@ def _open_first_frame(sighting: Sighting, settings: Settings) -> list[Snapshot]:
 
     `sighting` says in which match, client and frame that was, and which client stood in for the
     server, if any. The match is opened anew, since a run on many keeps no snapshots in memory.
+
+    `settings` are those of the scan that found the desync, so that the files are found, paired and
+    read in the same way.
     """
     episode = sighting.episode
     scope = Scope.of(settings)._replace(server=sighting.reference or settings.server_name)
@@ -198,6 +208,9 @@ def _triage_match(name: str, settings: Settings) -> TriageResult:
 
     It is one of many, whose bugs are then merged. So any error becomes a result that reports this
     match as unreadable, and stops no other.
+
+    `settings` say which of its files and frames to look at, how to read them, and which differences
+    to hide.
     """
     try:
         result = attempt("timeline", _follow, name, settings)
@@ -216,6 +229,9 @@ def _follow(name: str, settings: Settings) -> Result:
 
     The `triage` command merges these over many matches. If one of the match's files is unreadable,
     return the search's full result instead, from which the caller takes the reason.
+
+    `settings` say which files and frames to look at, how to read them, and which differences to
+    hide. Their --watch, which shows chosen values in every frame, is not used.
     """
     scope, sift = Scope.of(settings)._replace(watch=()), Sifter(settings)
     timeline = scan_whole_match(open_match([name], scope, settings), scope, sift)

@@ -21,6 +21,9 @@ def validate_file(file: str, settings: Settings) -> Result:
 
     The user's renames (Unreal's CoreRedirects) are applied first. If they conflict with the file,
     that is the one fault reported, since no snapshot is left to check.
+
+    `settings` give those renames, the schema and SQL checks to validate by, and how to read the
+    file, such as its encoding.
     """
     try:
         snapshot = open_snapshot(file, settings)
@@ -36,6 +39,9 @@ def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
     This is the work of `validate`. The rules are on the game's tasks (orders to units), and the SQL
     checks come from the user's config. Raise MbsnapError if none of the three applies to the
     snapshot, so that it cannot pass unchecked.
+
+    `settings` give the SQL checks, and the --key and --handle options that shape their tables. The
+    schema is the snapshot's own.
     """
     of_checks, has_tables = _own_checks(snapshot, settings) if settings.checks else ([], False)
     # The project's checks are enough for a file whose types are unknown.
@@ -58,6 +64,8 @@ def _own_checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], 
 
     With them comes whether the checks had any table to work on. If not, they prove nothing, and
     `validate` must not pass the file on their account.
+
+    `settings` give the checks, and the --key and --handle options, which put ids into those tables.
     """
     from mbsnap.queries.checks import run_checks  # DuckDB is slow to import
 

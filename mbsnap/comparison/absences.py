@@ -20,9 +20,10 @@ class KnownMembers:
     """Finds which members the records of two snapshots have, and remembers it."""
 
     def __init__(self, client: Snapshot, server: Snapshot) -> None:
-        """Prepare to look up which members each snapshot's structs have, reading none yet.
+        """Prepare to look up which members the structs have in a client's and a server's file.
 
-        If one peer's build lacks a member altogether, a diff can then report that once, and not for
+        `client` and `server` are the two snapshots being diffed, of which nothing is read yet. If
+        one peer's build lacks a member altogether, a diff can then report that once, and not for
         every struct. Answers are cached.
         """
         self._sides = client, server
@@ -45,11 +46,11 @@ class KnownMembers:
         return True
 
     def _find_shapes(self, side: int, pattern: Path, most: int | None) -> set[Shape]:
-        """Return each set of member names that one file's structs have at a path such as Units[*].
+        """Return each set of member names that one file's structs have at the path `pattern`.
 
-        They show whether a member is missing from all the structs or only from some. `side` is 0
-        for the client and 1 for the server. Only the first `most` items of each list are looked at,
-        or all if it is None.
+        That is a path with wildcards, such as Units[*]. The sets show whether a member is missing
+        from all the structs or only from some. `side` is 0 for the client and 1 for the server.
+        Only the first `most` items of each list are looked at, or all if it is None.
         """
         groups = groups_at(self._sides[side].root.group, pattern, most)
         return {group.sample.shape for group in groups if isinstance(group.sample, Struct)}

@@ -72,6 +72,8 @@ class Policy:
         This is a hook, which a subclass overrides to judge members in its own way. `ours` is the
         client's value and `theirs` the server's, or None where it is missing. `member` is the
         schema's declaration, and `holder` is the server's struct that holds it.
+
+        `path` is where the member lies in the snapshot, under which its differences are reported.
         """
         comparer.member(ours, theirs, member, path)
 
@@ -247,6 +249,8 @@ class Comparer:
         `ours` is the client's value, `theirs` the server's, and `type_` the schema's type. Return
         False, and log nothing, if they are not both of one of those kinds. The caller then compares
         them as single values.
+
+        `path` is where the two values lie in their snapshots, for the report to name.
         """
         if isinstance(ours, Struct) and isinstance(theirs, Struct):
             # References to entities compare by the entity that they name, not by their members.
@@ -272,11 +276,12 @@ class Comparer:
         return True
 
     def _as_handles(self, handles: Handles, ours: Struct, theirs: Struct, path: Path) -> bool:
-        """Compare the client's struct and the server's as references to entities, if they are such.
+        """Compare two structs at `path` as references to entities, if they are such.
 
-        Peers give one entity different handle numbers, so this logs a difference only if the table
-        `handles` says that they name different entities. It does the same for JSON objects whose
-        keys are handles. Return False for any other structs, which the caller must then compare.
+        `ours` is the client's and `theirs` the server's. Peers give one entity different handle
+        numbers, so this logs a difference only if the table `handles` says that they name different
+        entities. It does the same for JSON objects whose keys are handles. Return False for any
+        other structs, which the caller must then compare.
         """
         our_entity, their_entity = handles.entity(CLIENT, ours), handles.entity(SERVER, theirs)
         if our_entity or their_entity:  # then {"Index": 3} is a handle too, with its zero left out
@@ -345,9 +350,10 @@ class Comparer:
     def member(self, ours: Value | None, theirs: Value | None, member: Member, path: Path) -> None:
         """Log how the client's value of a struct's member, `ours`, differs from the server's.
 
-        A value is None on a side that lacks the member. Files may leave out a member at its
-        default, which must not look like a desync. So the default from `member`, the schema's
-        declaration, stands in where there is one.
+        `theirs` is the server's, and `path` is where the member lies. A value is None on a side
+        that lacks the member. Files may leave out a member at its default, which must not look like
+        a desync. So the default from `member`, the schema's declaration, stands in where there is
+        one.
         """
         if member.is_defaulted:
             ours, theirs = ours or member.default_value, theirs or member.default_value
@@ -459,11 +465,12 @@ class Comparer:
     def _lone_item(
         self, side: int, index: int, item: Value, type_: Type, list_path: Path, paired: Paired
     ) -> None:
-        """Log the item at `index` in one file's list as one that the other file lacks.
+        """Log the item at `index` in one file's list at `list_path` as missing from the other.
 
         `side` is 0 for the client and 1 for the server, and `type_` is the item's type. `paired`
-        says how the two lists were matched, and gives the item's id. An entity without an id only
-        counts as hidden, if the user ignores all its fragments (components).
+        says how the two lists were matched, and gives the item's id. If it is an entity without an
+        id, and the user ignores all its fragments (components), it is not reported but counted as
+        hidden.
         """
         steps = paired.steps[side]
         # The message calls it a record if it has an id, or if others in its list do.

@@ -80,9 +80,10 @@ class Concealer:
 
 
 def _with_empty_stars(rests: Iterable[tuple[str, ...]]) -> _Rests:
-    """Return these patterns, each a tuple of path steps, and also each without its leading **.
+    """Return the patterns in `rests`, and also each without its leading **.
 
-    A ** may match no step at all, so the step after it must get its turn in matching too.
+    Each is a tuple of the path steps that an ignore pattern has yet to match. A ** may match no
+    step at all, so the step after it must get its turn in matching too.
     """
     all_rests = set()
     for rest in rests:

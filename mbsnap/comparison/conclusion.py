@@ -67,8 +67,9 @@ def conclude(comparer: Comparer, command: str) -> DiffResult:
 def _compare_trailers(log: DifferenceLog, client: Document, server: Document) -> None:
     """Log it if the bytes after two files' last properties differ, or cannot be compared.
 
-    State could hide in such a trailer, which only a binary file can hold. A serialized object ends
-    in zeros that a struct lacks, so zeros alone are no difference.
+    `client` and `server` are the two parsed files. State could hide in such a trailer, which only a
+    binary file can hold. A serialized object ends in zeros that a struct lacks, so zeros alone are
+    no difference.
     """
     ours, theirs = client.trailer, server.trailer
     if ours == theirs or not (any(ours) or any(theirs)):

@@ -17,9 +17,11 @@ class Excuses:
     """
 
     def __init__(self, settings: Comparison, schema: Definitions) -> None:
-        """Prepare to apply the user's float limits and ignore patterns, and count what they hide.
+        """Prepare to hide the differences that the user excuses, and to count them.
 
-        `schema` gives the types of structs whose members must be checked one by one.
+        `settings` have the limits for float drift, the paths and bits to ignore, and the lists that
+        may have any order. `schema` gives the types of structs whose members must be checked one by
+        one.
         """
         self._settings, self._schema = settings, schema
         self.patterns = HidingPatterns(settings)
@@ -95,6 +97,8 @@ class Excuses:
         declared type. A file leaves out a struct whose members are all at their defaults, so a
         struct counts as ignored if each of its members is. Where the user ignores only some bits of
         an integer, the missing value is taken to be 0.
+
+        `path` is where the member lies, and is what the user's ignore patterns are matched against.
         """
         if not self._settings.hides_parts:
             return False

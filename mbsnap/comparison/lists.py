@@ -70,6 +70,9 @@ class ListPairer:
         `packer` makes keys from the content of items without ids, and `differing` drops the pairs
         of items whose bytes are equal. `used` collects the text of each --key that takes effect.
         `are_recorded` says that both snapshots are whole frames of recordings.
+
+        `settings` give each --key, the member that is a list's id, and say which lists may have any
+        order and which differences are hidden.
         """
         self.settings, self.packer, self.schema = settings, packer, packer.schema
         self.differing, self.used, self.are_recorded = differing, used, are_recorded
@@ -98,10 +101,11 @@ class ListPairer:
         return bool(self._entity_lists) and printed(path).lower() in self._entity_lists
 
     def steps(self, ours: Column, theirs: Column, type_: Type, path: Path) -> Sequence[Steps]:
-        """Return the path step, such as [UniqueID=7], to each client's and server's item.
+        """Return the path step, such as [UniqueID=7], to each item of two lists.
 
-        Items pair by these steps, and reports name them so. The user's --key for the list at `path`
-        comes before the items' own ids. `type_` is the items' declared type.
+        `ours` is the client's list and `theirs` the server's. Items pair by these steps, and
+        reports name them so. The user's --key for the list at `path` comes before the items' own
+        ids. `type_` is the items' declared type.
         """
         if steps := self._known_steps.get((ours, theirs)):
             return steps
@@ -120,6 +124,9 @@ class ListPairer:
         --key is the user's own choice of id. Without it, a step is by id, as in [UniqueID=7], or
         else by struct type or by position. Items pair by these steps, and reports name them so.
         `type_` is the items' declared type, and `path` is the list's.
+
+        `ours` holds the client's items and `theirs` the server's, and the result has their steps in
+        that order.
         """
         lists = [ours, theirs]
         # Frames of a recorded match keep their entities and components in no order.
@@ -208,11 +215,12 @@ class ListPairer:
     def _without_ids(
         self, ours: Column, theirs: Column, steps: Sequence[Steps], type_: Type, path: Path
     ) -> Paired:
-        """Return which client's item is which server's, for a list without ids whose order matters.
+        """Return which client's item (in `ours`) is which server's (in `theirs`).
 
-        They are the same items in another order, or else they are aligned around insertions, so
-        that one change gives one difference. `steps`, each side's path steps to its items, is
-        passed on. `type_` is the items' declared type, and `path` is the list's.
+        It is for a list without ids whose order matters. The two hold the same items in another
+        order, or else they are aligned around insertions, so that one change gives one difference.
+        `steps`, each side's path steps to its items, is passed on. `type_` is the items' declared
+        type, and `path` is the list's.
         """
         if pairs := self._permutation(ours, theirs, type_, path):
             return Paired(steps, Pairing(pairs, ((), ())), is_permuted=any(starmap(ne, pairs)))
@@ -227,11 +235,12 @@ class ListPairer:
     def _permutation(
         self, ours: Column, theirs: Column, type_: Type, path: Path
     ) -> list[Pair] | None:
-        """Return the positions of equal items, if the client's list is the server's reordered.
+        """Return the positions of equal items, if the list `ours` is `theirs` reordered.
 
-        Example: [A, B, C] against [B, C, A], which is reported as one change. Return None if it is
-        not, if at most one position differs, or if it is better to report the differences position
-        by position. `type_` is the items' declared type, and `path` is the list's.
+        The first is the client's and the second the server's. Example: [A, B, C] against [B, C, A],
+        which is reported as one change. Return None if it is no reordering, if at most one position
+        differs, or if it is better to report the differences position by position. `type_` is the
+        items' declared type, and `path` is the list's.
         """
         if len(ours) != len(theirs):
             return None

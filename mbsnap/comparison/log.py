@@ -76,10 +76,10 @@ class DifferenceLog:
     def __init__(
         self, client: Snapshot, server: Snapshot, settings: Comparison, wording: Wording
     ) -> None:
-        """Start an empty list of the differences between two snapshots, for a report to show.
+        """Start an empty list of how the `client` snapshot differs from the `server` one.
 
-        `settings` say which differences the user hides, and `wording` what messages call the two
-        sides.
+        A report will show it. `settings` say which differences the user hides, and `wording` what
+        messages call the two sides.
         """
         self.client, self.server, self.settings, self.wording = client, server, settings, wording
         self.schema, self.file = server.schema, client.file
@@ -111,8 +111,8 @@ class DifferenceLog:
     def report(self, rule: str, path: Path, message: str, **details: object) -> Finding | None:
         """Add a difference to the report and return it, or None if the user ignores its path.
 
-        `rule` is the id of its kind, such as "changed". `details` are further facts for the JSON
-        report, such as the two values.
+        `rule` is the id of its kind, such as "changed", and `message` describes it for the user.
+        `details` are further facts for the JSON report, such as the two values.
         """
         if self.settings.ignore and self.excuses.ignores(path):
             return None
@@ -267,10 +267,11 @@ class DifferenceLog:
         self.report("type-differs", member, message, client=ours, server=theirs)
 
     def refilled(self, our_length: int, their_length: int, path: Path) -> None:
-        """Log that a list which the game fills again by itself is empty on just one side.
+        """Log that the list at `path`, which the game refills by itself, is empty on one side.
 
-        That is no desync: it happens when a peer has rebuilt its state from a snapshot. The lengths
-        are the client's (`our_length`) and the server's.
+        That is no desync: it happens when a peer has rebuilt its state from a snapshot.
+        `our_length` is the client's number of items and `their_length` the server's, and just one
+        of them is 0.
         """
         empty = self.wording.sides[SERVER if our_length else CLIENT]
         message = f"empty on the {empty} side only, as after a rebuild"
@@ -306,6 +307,9 @@ class DifferenceLog:
         That says more than a change at each position. `ours` are the client's items, `theirs` the
         server's, and `type_` is their declared type. `displaced` has the positions at which they
         differ.
+
+        `path` is the list's place in the snapshot. Nothing is logged if the user ignores all the
+        displaced items there.
         """
         if self.settings.ignore and self.excuses.ignores_items(path, displaced):
             return
@@ -351,11 +355,11 @@ class DifferenceLog:
     def unpaired(
         self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
     ) -> None:
-        """Log a list's item or a map's entry that only one file has, unless the user ignores it.
+        """Log a list's item or a map's entry that only one file has, unless it is ignored.
 
-        `side` is that file: 0 for the client, 1 for the server. `type_` is the value's declared
-        type. The message calls it by `noun`, such as "record" or "key", shows its value if that is
-        "item", and ends with the clause `why`.
+        `side` is that file: 0 for the client, 1 for the server. `path` leads to the item or entry,
+        and `type_` is the declared type of its `value`. The message calls it by `noun`, such as
+        "record" or "key", shows its value if that is "item", and ends with the clause `why`.
         """
         # Nothing else will read it, so it is checked for damage at the end.
         self.unopened.append(value)
@@ -386,18 +390,18 @@ class DifferenceLog:
         """Log a reference to `entity` that only one file's list or map has, naming that entity.
 
         The reference's own numbers, its handle, would mean nothing on the other peer. `side` is 0
-        for the client and 1 for the server. The message calls it by `noun`, "item" or "key", and
-        ends with the clause `why`.
+        for the client and 1 for the server, and `path` leads to the item or entry. The message
+        calls it by `noun`, "item" or "key", and ends with the clause `why`.
         """
         message = f"this {noun} is on the {self.wording.sides[side]} side only: {entity.text}{why}"
         self.report(f"only-on-{KEYS[side]}", path, message, **{KEYS[side]: entity.id})
 
     def absent(self, side: int, path: Path, value: Value, type_: Type) -> None:
-        """Note a struct's member that only one file has, unless it is ignored or refers to nothing.
+        """Note a struct's member that only one file has, unless ignored or an unset reference.
 
-        `side` is that file: 0 for the client, 1 for the server. `type_` is the value's declared
-        type. It is reported only by `finish`, since one message may do for all the structs that
-        have the member.
+        `side` is that file: 0 for the client, 1 for the server. `path` leads to the member, and
+        `type_` is the declared type of its `value`. It is reported only by `finish`, since one
+        message may do for all the structs that have the member.
         """
         # A reference to an entity (a handle) that is unset is as good as none.
         if self.handles and self.handles.entity(side, value) is UNSET:
@@ -457,11 +461,11 @@ class DifferenceLog:
     def _absent_from_layout(
         self, side: int, pattern: Path, absences: list[Absence], message: str
     ) -> Finding:
-        """Return one entry to report for a member that one file always has, and the other never.
+        """Return one report entry for a member that one file always has, and the other never.
 
         `side` is the file that has it: 0 for the client, 1 for the server. `pattern` is the
-        member's path with wildcards, such as Units[*].Shield, and `absences` are the occurrences
-        that the entry stands for.
+        member's path with wildcards, such as Units[*].Shield. `absences` are the occurrences that
+        the entry stands for, and `message` is its text for the user.
         """
         paths = {without_ids_keeping_types(absence.path) for absence in absences}
         path = paths.pop() if len(paths) == 1 else pattern

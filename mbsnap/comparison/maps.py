@@ -117,7 +117,7 @@ class MapEntries:
         yield ours.values[our_index], theirs.values[their_index], self._value_type, path
 
     def _log_lone_entry(self, side: int, key: Value, value: Value) -> None:
-        """Log a map's entry whose key the other file lacks.
+        """Log a map's entry, `key` with its `value`, whose key the other file lacks.
 
         `side` is 0 if the client has it, and 1 if the server does.
         """

@@ -196,7 +196,8 @@ class Narrower:
 
         Only then can many be searched in bulk. They cannot if one has a member that the other
         lacks, or if they are players' online ids or references to entities (handles), which have
-        rules of their own. `type_` is their declared type.
+        rules of their own. `ours` is an example of the client's, `theirs` of the server's, and
+        `type_` is their declared type.
         """
         has_lone_members = any(pair_members(ours.names, theirs.names, type_).pairing.lone)
         if has_lone_members or ours.codec.form == "net-id":
@@ -346,10 +347,10 @@ def _is_equality_enough(ours: Scalar, theirs: Scalar, declared: Type) -> bool:
 
 
 def _zeros_of_unlike_sign(ours: Sequence[Plain], theirs: Sequence[Plain]) -> list[int]:
-    """Return the indexes at which one side has 0 and the other -0, which Python takes for equal.
+    """Return the indexes at which one side has 0 and the other -0, equal to Python.
 
-    A diff is exact to the bit, so a bulk comparison of the client's values and the server's must
-    keep these.
+    A diff is exact to the bit, so a bulk comparison of the client's values (`ours`) and the
+    server's (`theirs`) must keep these.
     """
     if not (0 in ours and float in {*map(type, ours), *map(type, theirs)}):
         return []

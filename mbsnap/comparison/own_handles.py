@@ -278,7 +278,7 @@ def _holds_fragments(place: Place) -> bool:
 
 
 def _token_at(list_path: Path, position: int) -> tuple[str, str, int]:
-    """Return a key that identifies an entity without an id, made from its list and position.
+    """Return a key for an entity without an id, made from its list's path and its position.
 
     A client's reference and a server's count as naming one entity if they lead to the same key.
     """

@@ -146,8 +146,9 @@ def _leaves(data: object, place: str) -> Iterator[tuple[str, Hashable]]:
 
 
 def loosened(leaves: Leaves) -> Leaves:
-    """Return an item's (path, value) pairs with floats to six decimals, and text in lower case.
+    """Return `leaves` with floats to six decimals, and text in lower case.
 
-    Items then look alike even if their files' formats spell values differently.
+    `leaves` are the (path, value) pairs of the scalars in one list item. Items then look alike even
+    if their files' formats spell values differently.
     """
     return frozenset((place, fingerprint(value)) for place, value in leaves)

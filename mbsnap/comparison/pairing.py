@@ -39,7 +39,7 @@ def pair_keys(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Pairing:
     """Return which client's item is which server's, given each item's key, such as its id.
 
     The result has the pairs of positions with equal keys, and each side's positions without a
-    partner. `ours` are the client's keys, and each side's must be distinct.
+    partner. `ours` are the client's keys and `theirs` the server's. Each side's must be distinct.
     """
     if ours == theirs:
         return in_step(len(ours))
@@ -54,10 +54,11 @@ def pair_keys(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Pairing:
 
 
 def pairing_of(pairs: Sequence[Pair], our_length: int, their_length: int) -> Pairing:
-    """Return the full pairing of a client's list and a server's, given the positions that match.
+    """Return the full pairing of a client's list and a server's, given their matches.
 
-    It sorts `pairs` into the server's order, and adds the positions left over in lists of these
-    lengths, which a diff reports as on one side only.
+    It sorts `pairs`, the positions that match, into the server's order, and adds the positions left
+    over, which a diff reports as on one side only. The client's list has `our_length` items, and
+    the server's `their_length`.
     """
     our_lone = sorted(set(range(our_length)).difference(index for index, _ in pairs))
     their_lone = sorted(set(range(their_length)).difference(index for _, index in pairs))
@@ -73,11 +74,11 @@ class Members(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def pair_members(ours: tuple[str, ...], theirs: tuple[str, ...], type_: Type) -> Members:
-    """Return which member of a client's struct is which of a server's, given their members' names.
+    """Return which member of a client's struct is which of a server's, by their names.
 
-    The result also has each one's declaration in `type_`, which comparing it needs. Letter case
-    does not count. A name with the suffix that Blueprints add pairs with the bare name, but two
-    different suffixes are two members.
+    `ours` are the client's names and `theirs` the server's. The result also has each member's
+    declaration in `type_`, which comparing it needs. Letter case does not count. A name with the
+    suffix that Blueprints add pairs with the bare name, but two different suffixes are two members.
     """
     unmatched = {name.lower(): index for index, name in enumerate(ours)}
     partners = [unmatched.pop(name.lower(), None) for name in theirs]

@@ -41,11 +41,12 @@ def float_wordings(template: str) -> list[list[FloatWording]]:
 def _floats_differ(
     template: str, is_ours_single: bool, is_theirs_single: bool, details: dict[str, Any]
 ) -> str:
-    """Return the report's message for two floats that differ, with both values and their distance.
+    """Return the message for two floats that differ, with both values and their distance.
 
-    `details` has "client", "server", "delta" and "ulps", and `template` is such as "client {0},
-    server {1}". The flags say whether the client's and the server's are 32-bit floats, which show
-    fewer digits.
+    `details` has the values as "client" and "server", their difference as "delta", and as "ulps"
+    how many steps from one float to the next lie between them. `template` is such as "client {0},
+    server {1}". `is_ours_single` and `is_theirs_single` say whether the client's and the server's
+    are 32-bit floats, which show fewer digits.
     """
     ours, theirs = details["client"], details["server"]
     shown = template.format(

@@ -175,7 +175,7 @@ class RowPairer:
 
 
 def _types_in(leaves: Leaves) -> Hashable:
-    """Return the struct types that are named among an entity's (path, value) pairs.
+    """Return the struct types that are named in `leaves`, an entity's (path, value) pairs.
 
     A recorded entity without an id may only pair with one whose fragments (components) have the
     same types.

@@ -95,11 +95,11 @@ def _as_number(value: Scalar, other: Scalar, trusts_other: bool) -> Scalar:
 def _compare_at_common_width(
     ours: Scalar, theirs: Scalar, own: float, other: float, is_typed: bool, authority: Authority
 ) -> ScalarChange | None:
-    """Return how two numbers differ once they have one precision, or None if they are then equal.
+    """Return how two numbers differ once they have one precision, or None if then equal.
 
     JSON's 0.1 so equals a binary file's 32-bit 0.1. `own` is the number in the client's scalar,
-    `ours`, and `other` that in the server's. The precision comes from the schema if `is_typed`, and
-    else from the file that `authority` ranks as knowing more about types.
+    `ours`, and `other` that in the server's, `theirs`. The precision comes from the schema if
+    `is_typed`, and else from the file that `authority` ranks as knowing more about types.
     """
     forms = ours.codec.form, theirs.codec.form
     if is_typed:
@@ -123,11 +123,12 @@ def _compare_at_common_width(
 def _compare_numbers(
     ours: Scalar, theirs: Scalar, own: float, other: float, is_single: bool, is_integral: bool
 ) -> ScalarChange | None:
-    """Return how far apart two numbers of one precision are, or None if they are equal bit for bit.
+    """Return how far apart two numbers of one precision are, or None if equal bit for bit.
 
-    Reports show that distance, and tolerances go by it. `own` is the number in the client's scalar,
-    `ours`, and `other` that in the server's. They are 32-bit floats if `is_single`. If
-    `is_integral`, they stand for integers, which never drift.
+    Reports show that distance, and tolerances go by it. `own` is the client's number and `other`
+    the server's. `ours` and `theirs`, the scalars that hold them, only go into the result. The
+    numbers are 32-bit floats if `is_single`. If `is_integral`, they stand for integers, which never
+    drift.
     """
     if own == other:
         if own == 0 and copysign(1, own) != copysign(1, other):

@@ -177,10 +177,10 @@ class _EntitiesById:
 
 
 def _without_ids(leaves: Leaves, id_name: str) -> Leaves:
-    """Return an entity's (path, value) pairs without its id, the member `id_name`, and its handles.
+    """Return an entity's values without its id, the member `id_name`, and its handles.
 
-    Handles are references to entities, which like ids follow the order of spawning. The rest can
-    show that two ids belong to the same entity.
+    `leaves` has those values as (path, value) pairs. Handles are references to entities, which like
+    ids follow the order of spawning. The rest can show that two ids belong to the same entity.
     """
     endings = tuple(f".{name}" for name in (fold(id_name), *_HANDLE_MEMBERS))
     # Under --handle, a reference has already become text such as "entity 7".

@@ -99,7 +99,7 @@ def _ulps_as_32_bit_floats(error: Finding) -> int:
 
 
 def _is_tiny(error: Finding) -> bool:
-    """Return whether the peers' difference in a float is small enough to be rounding.
+    """Return whether `error`, a reported difference in a float, is as small as rounding.
 
     A larger one rules out rounding as the cause of a desync. The limit is a few of the last bits of
     the server's value. A small value gets the limit of a larger one (`_USUAL_FACTOR`), since

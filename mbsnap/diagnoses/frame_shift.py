@@ -167,11 +167,12 @@ class _Impatient(Policy):
         holder: Struct,
         path: Path,
     ) -> None:
-        """Compare a struct's member as usual, and raise _StateDiffers if more than a tick differs.
+        """Compare a struct's member, and raise _StateDiffers if more than a tick differs.
 
-        One difference shows that two frames are unequal, so the rest need not be read. `ours` is
-        the client's value and `theirs` the server's, or None if missing. `member` is its
-        declaration, and `holder`, the struct, is not used.
+        One difference shows that two frames are unequal, so the rest need not be read. `comparer`
+        is the running diff, which compares the member and logs what differs. `ours` is the client's
+        value at `path` and `theirs` the server's, or None if missing. `member` is its declaration,
+        and `holder`, the struct, is not used.
         """
         comparer.member(ours, theirs, member, path)
         findings = comparer.log.findings

@@ -31,6 +31,8 @@ def order_only(evidence: DiffEvidence) -> Iterator[Sign]:
 
     Example: the client's units are 2, 1, 3, the server's are 1, 2, 3, and each is equal. A game
     that walks them in that order may desync later.
+
+    `evidence` is that diff's outcome, of which only the list of differences matters here.
     """
     lists = [found for found in evidence.differences if found.rule == "reordered"]
     if lists and not evidence.errors:

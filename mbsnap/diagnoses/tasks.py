@@ -91,6 +91,8 @@ def errors_by_member(evidence: DiffEvidence) -> dict[RecordMember, list[Finding]
 
     A key has the member's name, and whether it is an agent's. Only the first error in each task or
     agent is kept, so that diagnoses can count how many a member differs in.
+
+    `evidence` has the diff's errors, and says where the server's snapshot keeps its tasks.
     """
     server = evidence.server_battle
     if not server.place:

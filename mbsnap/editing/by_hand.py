@@ -68,7 +68,7 @@ class EditPlan:
         self._merger.finish()
 
     def _remove(self, patterns: Sequence[Pattern]) -> None:
-        """Plan to remove whatever the paths after --remove match in the snapshot.
+        """Plan to remove whatever `patterns`, the paths after --remove, match in the snapshot.
 
         What goes is also noted, so that a --set of it can be passed over. Raise an error for a path
         that names nothing in the file.
@@ -81,7 +81,7 @@ class EditPlan:
                 raise MbsnapError(cause, file, "--remove")
 
     def _keep(self, patterns: Sequence[Pattern]) -> None:
-        """Plan --keep: each list or map that these paths pick items from loses all its other items.
+        """Plan --keep: each list or map that `patterns` pick items from loses its other items.
 
         It lets a user cut a large file down, as with --keep "Entities[UniqueID=7]". Each list that
         shrinks is reported, and what goes is noted, so that a --set of it can be passed over.
@@ -218,11 +218,12 @@ def _addresses_above(address: Address) -> Iterator[Address]:
 def _kept_positions(
     snapshot: Snapshot, patterns: Sequence[Pattern]
 ) -> list[tuple[Place, set[int]]]:
-    """Return each list or map that the --keep paths pick from, with the positions of items to keep.
+    """Return each list or map that --keep picks from, with the positions of items to keep.
 
-    The caller removes all other items. The set is empty for a list in which nothing matches. A
-    pattern with ** would empty every list in the file that way, so it picks only from those that
-    have a match. Raise an error if a path names something that is no item.
+    `patterns` are the --keep paths, which are followed from the root of `snapshot`. The caller
+    removes all other items. The set is empty for a list in which nothing matches. A pattern with **
+    would empty every list in the file that way, so it picks only from those that have a match.
+    Raise an error if a path names something that is no item.
     """
     containers: dict[tuple[int, ...], Place] = {}  # both by the container's order in the file
     kept: dict[tuple[int, ...], set[int]] = defaultdict(set)

@@ -43,9 +43,10 @@ def refuse_equal_keys(before: Snapshot, after: Snapshot) -> None:
 
 
 def _repeated_keys(snapshot: Snapshot) -> Iterator[_RepeatedKey]:
-    """Yield each key that repeats an earlier one of its map or set, along with that container.
+    """Yield each key that repeats an earlier one of its map or set, with that container.
 
-    Letter case is ignored. Counting these before and after an edit shows whether it made a new one.
+    All of `snapshot` is searched, and letter case is ignored. Counting these before and after an
+    edit shows whether it made a new one.
     """
     for group in snapshot.root.group.walk():
         key_type = _key_type(group)

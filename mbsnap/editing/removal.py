@@ -36,11 +36,12 @@ def remove_matching(
     pattern: Pattern,
     keep: Callable[[Type, str], bool] | None = None,
 ) -> bool:
-    """Plan to remove all that a --remove or --drop path matches. Return whether there is any.
+    """Plan to remove all that `pattern` matches, and return whether there is any.
 
-    The search starts at `root`, the top of the file. `merger` takes the removals, some of which
-    wait for its `finish`, and `counted` takes the notes for the user. `keep` is given a struct's
-    type and a member's name, and returns True to spare that member.
+    `pattern` is a --remove or --drop path. The search starts at `root`, the top of the file.
+    `merger` takes the removals, some of which wait for its `finish`, and `counted` takes the notes
+    for the user. `keep` is given a struct's type and a member's name, and returns True to spare
+    that member.
     """
     removes_any = False
     for holder in holders(root, pattern.steps[:-1]):

@@ -204,6 +204,8 @@ def own_handle(lists: Sequence[Column], type_: Type, schema: Definitions) -> Own
     3, "Serial": 1}, "Target": {"Index": 9, "Serial": 1}} give .Handle. `lists` has the entities in
     each file, and `type_` is an entity's declared type. The result has the path to that member, and
     the handles in the last list.
+
+    `schema` gives the types of the structs inside an entity, so that their members can be read.
     """
     some = (entity for entities in lists for entity in samples(entities, _HANDLE_WORD))
     routes = routes_in(some, type_, schema, lambda _, value: numbers(value) is not None)
@@ -222,6 +224,8 @@ def _handles_along(route: Route, entities: Column, type_: Type, schema: Definiti
     one of its members, and `type_` is an entity's declared type. If no two entities have the same
     handle there, that member may hold the entity's own handle, and not a reference to another
     entity.
+
+    `schema` gives the types of the structs along the route, so that their members can be read.
     """
     values = Follower(route, type_, schema).column(entities)
     return list(filter(None, owned([numbers(value, least=1) for value in values])))

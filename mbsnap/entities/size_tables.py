@@ -53,9 +53,10 @@ def fragment_table(snapshot: Snapshot, lists: Sequence[Entities]) -> Table:
 
 
 def _fragment_lists(lists: Sequence[Entities], schema: Definitions) -> Iterator[Column]:
-    """Yield each entity's list of fragments (components), undecoded, to be counted and measured.
+    """Yield each entity's undecoded list of fragments (components), to count and measure.
 
-    `lists` are the lists of entities that were found in a snapshot.
+    `lists` are the lists of entities that were found in a snapshot. `schema` gives the types of the
+    structs on the way from an entity to its fragments, so that their members can be read.
     """
     for entities in lists:
         for route in entities.fragment_lists:

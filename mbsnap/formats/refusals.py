@@ -120,10 +120,11 @@ def _compressed_starts(data: bytes, start: int, end: int) -> Iterator[int]:
 
 
 def _first_tagged(data: bytes, start: int, end: int) -> int | None:
-    """Return the first offset in this range at which an Unreal save or tagged properties begin.
+    """Return the first offset at which an Unreal save or tagged properties begin in `data`.
 
-    An error can then advise it as --offset. Return None if there is none, or only the "None" that
-    ends a property list, which would read as an empty snapshot.
+    Only the bytes from `start` to `end` are searched. An error can then advise the offset as
+    --offset. Return None if there is none, or only the "None" that ends a property list, which
+    would read as an empty snapshot.
     """
     for candidate in _MAYBE_TAGGED.finditer(data, start, end):
         offset = candidate.start()
@@ -191,8 +192,8 @@ def _guess_binary(data: bytes) -> str:
 def not_json(utf8: bytes, start: int) -> MbsnapError:
     """Return the error for text that does not start as JSON, with a guess at what it is.
 
-    `LogTemp: {"a": 1}`, for example, is JSON behind a log line. `start` is the first byte after any
-    white space and comments.
+    `LogTemp: {"a": 1}`, for example, is JSON behind a log line. `utf8` is the file's whole text,
+    and `start` is its first byte after any white space and comments.
     """
     if start == len(utf8):
         return MbsnapError("the file is empty; it holds no snapshot", place="byte 0")

@@ -219,7 +219,7 @@ def _decompressor(kind: str) -> _Decompressor:
 
 
 def _gzip_header_end(data: bytes, start: int) -> int:
-    """Return where the gzip header that begins at `start` ends, after its optional fields.
+    """Return where the gzip header at byte `start` of `data` ends, after optional fields.
 
     The header is kept, so that an edited file still has its original name and time stamp in it.
     """

@@ -49,6 +49,9 @@ def read_snapshot(
     Unlike `open_snapshot`, it applies none of the user's renames (Unreal's CoreRedirects). `data`
     is the file's bytes, if at hand. A save game stores maps and sets as changes to their defaults,
     and `as_stored` leaves them so.
+
+    `settings` say how to read the file (encoding, offset, size limit), and give the schema and any
+    --tasks path to the list of orders to units.
     """
     document = _read(file, settings, data)
     return bind(document, settings.schema, settings.tasks, as_stored)
@@ -67,6 +70,8 @@ def open_snapshot(
     contents of `lazy_from` bytes or more are checked for damage only where they are looked at.
     `data` is the file's bytes, if they have been read. A caller that has made the data itself may
     give `all_text`, each name and text in it, so that no search for a name must read the rest.
+
+    `settings` give the renames, the schema and any --tasks path, and say how to read the file.
     """
     if not settings.redirects:
         document = _read(file, settings, data, lazy_from)
@@ -100,9 +105,10 @@ def with_root(snapshot: Snapshot) -> Snapshot:
 
 
 def plan_redirects(snapshot: Snapshot, settings: Settings) -> tuple["Edits", list[Finding]]:
-    """Return the edits that would apply the user's renames (Unreal's CoreRedirects) to a snapshot.
+    """Return the edits that would apply the user's renames to a snapshot.
 
-    With them come the entries for the report, on each rename or conflict. Nothing is changed yet.
+    The renames are Unreal's CoreRedirects, in `settings.redirects`, which must be set. With the
+    edits come the entries for the report, on each rename or conflict. Nothing is changed yet.
     `migrate` writes these edits, and other commands make them in memory to read an old file.
     """
     from mbsnap.migration.rename import plan_renames  # most runs have no use for it
@@ -119,6 +125,8 @@ def edited(
     Reading back proves that the edits came out right, and nothing is written to disk. A save game
     stores maps and sets as changes to their defaults, and `as_stored` leaves them so in the new
     snapshot.
+
+    `settings` say how to read the new bytes, and give the schema and any --tasks path for them.
     """
     # Most runs edit nothing, and so do not import these.
     from mbsnap.editing.equal_keys import refuse_equal_keys

@@ -59,10 +59,11 @@ def _as_list(tasks: Place) -> Value:
 
 
 def _report_different_paths(comparer: Comparer, ours: Place, theirs: Place) -> None:
-    """Log it if the client's list of tasks, `ours`, lies at another path than the server's.
+    """Log it if the client's task list, `ours`, has another path than the server's.
 
-    Tasks are orders to units. The path may say whose they are, and so be part of the state. It is
-    only a note if either file holds nothing but its tasks, since that file cannot say.
+    `theirs` is the server's list, and `comparer`, the diff in progress, has both snapshots and the
+    log. Tasks are orders to units. The path may say whose they are, and so be part of the state. It
+    is only a note if either file holds nothing but its tasks, since that file cannot say.
     """
     our_path, their_path = printed(ours.path), printed(theirs.path)
     if our_path.lower() == their_path.lower():

@@ -90,10 +90,10 @@ def _are_tasks_in_a_list(group: Group) -> bool:
 
 
 def _undecoded_contents(group: Group) -> list[bytes]:
-    """Return the bytes of each of some like values, if they are texts, byte arrays or undecoded.
+    """Return the bytes of each value in `group` that is text, a byte array or undecoded.
 
-    The plugin's orders to units may be packed inside those, where `validate` cannot check them. Any
-    other values give [].
+    A group is values of one type, such as all of Units[*].Name. The plugin's orders to units may be
+    packed inside those, where `validate` cannot check them. Any other values give [].
     """
     sample = group.sample
     if isinstance(sample, Raw):

@@ -100,6 +100,8 @@ class _Search:
         This is one step in finding a snapshot's list of, say, orders to units (tasks). Return
         whether the search should go on inside the values. `is_in_map` says that they lie somewhere
         inside a map, where a list is never taken for the one that is sought.
+
+        `group` has the values, such as all of Units[*].Orders, and knows where they lie.
         """
         sample = group.sample
         is_named = not is_in_map and (group.parent is None or _is_named_for(group.key, self.word))

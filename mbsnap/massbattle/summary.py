@@ -44,6 +44,8 @@ def _named_goal_types(battle: Battle) -> list[Any]:
     """Return the kind of goal that each task (an order to units) has, for `inspect`'s table.
 
     A file stores GoalType as a number. It becomes a name such as "Actor" if the schema has one.
+
+    `battle` has one snapshot's tasks, and the schema's type for them.
     """
     member = battle.task_type.member("GoalType")
     labels = member.type.labels if member and isinstance(member.type, ScalarType) else {}

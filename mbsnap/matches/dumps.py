@@ -51,6 +51,8 @@ class Dump(Capture):
         """Return this frame's snapshot, from the format that loses least if there are several.
 
         One of at least `lazy_from` bytes is decoded only as far as it is looked at.
+
+        `settings` say how to read the file, and which schema and renames to apply.
         """
         file, data = self._most_exact(settings)
         return open_snapshot(file, settings, data, lazy_from)
@@ -59,6 +61,9 @@ class Dump(Capture):
         """Return whether two peers' snapshot files have identical bytes, and so need no decoding.
 
         False only means that they must be compared.
+
+        `other` is the other peer's snapshot. `settings` give the size limit for reading, and say
+        how to unpack a file to tell its format.
         """
         if len(self._files) == len(other._files) == 1:
             return same_bytes(self.name, other.name, settings.reading.max_size)
@@ -72,6 +77,8 @@ class Dump(Capture):
 
         `read` opens each. The caller supplies it, so that the server's is opened once for all
         clients.
+
+        `settings` say how to pair list items, and which differences to hide.
         """
         return compare_snapshots(read(self), read(server), settings.comparison)
 
@@ -79,6 +86,8 @@ class Dump(Capture):
         """Return the name and bytes of the file to compare, if a snapshot has several formats.
 
         It is the one whose format loses least, as binary before JSON. A tie raises MbsnapError.
+
+        `settings` give the size limit, and say how to unpack each file to tell its format.
         """
         contents = [(file, read_file(file, settings.reading.max_size)) for file in self._files]
         if len(contents) == 1:
@@ -150,6 +159,9 @@ def read_dump_folders(folders: dict[str, list[str]], settings: Settings) -> dict
 
     `folders` has the files in each peer's folder. If any has several for one frame, names like
     `112_3_Movement.bin` are read as checkpoints (named points within a tick), in all folders.
+
+    `settings` give any --frame-pattern, which finds the frame number in a name, and the size limit.
+    A zipped file over that limit raises MbsnapError at once.
     """
     pattern, limit = settings.frame_pattern, settings.reading.max_size
     listings = {folder: _by_frame(folder, files, pattern) for folder, files in folders.items()}

@@ -22,6 +22,9 @@ def find_peers(paths: Sequence[str], server: str | None, settings: Settings) -> 
 
     One path is a folder or zip that holds them all. Of several, the last is the server, unless
     `server`, the value of --server, names another. The result also says what was left out.
+
+    `settings` say which files to skip, and how to recognise snapshots and logs. The result keeps
+    them for reading those files.
     """
     if len(paths) == 1:
         return in_match(paths[0], server, settings)
@@ -36,6 +39,9 @@ def named_peers(clients: Sequence[str], server: str, settings: Settings) -> Line
 
     The richest kind of evidence that all have is the main one: recordings, else snapshot dumps,
     else checksum logs. Raise MbsnapError if they have no kind in common.
+
+    `settings` say which files to skip, and how to recognise dumps and logs. The result keeps them
+    for reading those files.
     """
     all_files = {peer: files_of(peer, settings) for peer in (*distinct(clients), server)}
     held = {peer: by_kind(peer, files, settings) for peer, files in all_files.items()}
@@ -62,6 +68,9 @@ def in_match(match: str, server: str | None, settings: Settings) -> Lineup:
 
     They lie at its top, or in its one subfolder. `server` is the name that the user has given for
     the server, if any. The result also reports what may be a peer and was left out.
+
+    `settings` say which files to skip, and how to recognise snapshots and logs. The result keeps
+    them for reading those files.
     """
     if not is_folder(match) and files_of(match, settings):
         raise MbsnapError("give the clients and then the server, or a folder or zip of them", match)
@@ -91,6 +100,9 @@ def _main_lineup(
     else dumps, else logs. `entries` gives each path's peer and files. The server is the peer that
     --server names (`wanted`), or else the one named like a server. Failing that it is the first,
     and the result marks that as a guess. Raise MbsnapError if there are no two peers to compare.
+
+    The result keeps `settings` for reading the peers' files. Here they only decide whether an error
+    suggests --line-pattern.
     """
     if not listing.kind:
         holds = "a recording, a folder of dumps or a log for each of two or more peers"
@@ -134,6 +146,8 @@ def _leave_out_possible_peers(lineup: Lineup, listings: list[Listing], settings:
 
     `listings` has the contents of each folder from the one that the user named down to the peers'.
     `lineup` says which peers are compared, and takes the reports.
+
+    `settings` give the --exclude patterns, by which the user has left paths out on purpose.
     """
     # These are frames in the folders above the peers', and what cannot be read, like a .7z.
     doubtful = [entry for outer in listings[:-1] for entry in outer.held]
@@ -169,7 +183,7 @@ def _dump_suffixes(entries: dict[str, Holdings]) -> dict[str, str]:
 
 
 def _owner(entry: str, suffix: str, listing: Listing) -> str:
-    """Return the peer that a path in a match's folder belongs to, so that its files go together.
+    """Return the peer that owns `entry`, a path in a match's folder, to group its files.
 
     That is Client1 for Client1.csv, and for Client1.Tasks too if `suffix`, which marks a folder of
     extra dumps, is ".Tasks". `listing`, the folder's contents, tells files from subfolders.

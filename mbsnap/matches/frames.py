@@ -41,10 +41,11 @@ class Capture(ABC):
         return False
 
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
-        """Return this state of a peer as a snapshot, or raise MbsnapError if it has only checksums.
+        """Return this state of a peer as a snapshot, or raise MbsnapError if it has no values.
 
-        Subclasses that have values override this. They decode one of at least `lazy_from` bytes
-        only as far as it is looked at.
+        This default, for checksums alone, always raises and needs neither argument. Subclasses that
+        have values override it. They read by `settings`, which give the schema and renames, and
+        decode a snapshot of at least `lazy_from` bytes only as far as it is looked at.
         """
         raise MbsnapError("it has only checksums for this frame, and no values", self.name)
 
@@ -53,6 +54,9 @@ class Capture(ABC):
 
         The search for a desync then skips comparing them. False, the default, only means that they
         must be compared.
+
+        `settings` are for an override that reads files, and give it the size limit and how to
+        unpack them.
         """
         return False
 
@@ -61,6 +65,8 @@ class Capture(ABC):
 
         One snapshot can then serve for both. False, the default, only means that both must be
         opened.
+
+        `settings` are those that `open` would be given. This default does not need them.
         """
         return False
 
@@ -69,6 +75,9 @@ class Capture(ABC):
 
         The check for a client that is some frames out of step can then reject the pair without
         decoding it. False, the default, only means that they must be compared.
+
+        `settings` are for an override, which must return False if they may retype, rename or pair
+        values, and so explain the difference.
         """
         return False
 
@@ -79,21 +88,25 @@ class Capture(ABC):
         The diff has as much detail as both hold: values, or just checksums. `read` opens either
         side as a snapshot. The caller supplies it, so that the server's is opened once for all
         clients.
+
+        `settings` have the user's rules for the diff, such as tolerances and what to ignore, which
+        an override must honour.
         """
 
     def compare_without_diagnosis(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return how this client's state differs from the server's, when no cause need be found.
+        """Return how this client's state differs from the server's, when no cause is needed.
 
         That will do after a desync's first frame. It finds what `compare` does, but a subclass may
-        open less. `read` opens either side as a snapshot.
+        open less. `settings` say which differences to hide, and `read` opens either side as a
+        snapshot.
         """
         return self.compare(server, settings, read)
 
     def glance(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return enough of a diff with the server's state to tell if a desync goes on, and where.
+        """Return enough of a diff with the server's state to tell if and where a desync lasts.
 
         A subclass may answer from checksums to save time; by default it is the full comparison.
-        `read` opens either side as a snapshot.
+        `settings` say which differences to hide, and `read` opens either side as a snapshot.
         """
         return self.compare(server, settings, read)
 
@@ -133,6 +146,8 @@ def last_in_common(client: Frame, server: Frame) -> str:
 
     That is the latest at which the frames can be compared. With none, it is "", the end of the
     tick.
+
+    `client` and `server` are the two peers' frames for that tick.
     """
     shared = [name for name in server.checkpoints if name in client.checkpoints]
     return shared[-1] if shared else END_OF_TICK

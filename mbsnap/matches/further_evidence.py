@@ -118,6 +118,9 @@ def _are_dumps(files: list[str], settings: Settings) -> bool:
 
     They are if there are several, and the first or the last opens as a snapshot. This keeps a file
     like Game_SM6.upipelinecache from being compared as frame 6.
+
+    `settings` say how to open them, as for the comparison itself: with the same encoding, size
+    limit and schema.
     """
     if len(files) < 2:
         return False

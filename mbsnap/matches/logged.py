@@ -139,9 +139,10 @@ class Log(FrameSource):
         return ", ".join([column.name for column in self.columns.values()][:_MOST_NAMED])
 
     def _columns_lacking_in(self, other: "Log", settings: Settings) -> Iterator[Finding]:
-        """Yield an error for each checksum that this log has and the other lacks, unless ignored.
+        """Yield an error for each checksum that this log has and the `other` peer's log lacks.
 
-        It cannot be compared, so a desync in it would pass unseen.
+        It cannot be compared, so a desync in it would pass unseen. One that an --ignore pattern in
+        `settings` covers is passed over.
         """
         for key, column in self.columns.items():
             if key not in other.columns and not _is_ignored(column.name, settings):
@@ -160,9 +161,10 @@ class _LoggedTick(Capture):
         }
 
     def surely_equals(self, other: Self, settings: Settings) -> bool:
-        """Return whether two peers logged the same text for this tick, and so need no comparing.
+        """Return whether this peer and `other` logged the same text for this tick.
 
-        False is not yet a desync, since `0x1F` and `1f` are equal checksums.
+        If so, they need no comparing, whatever the `settings`, which go unused. False is not yet a
+        desync, since `0x1F` and `1f` are equal checksums.
         """
         return self._sums == other._sums
 
@@ -194,6 +196,9 @@ class _LoggedTick(Capture):
 
 
 def _is_ignored(name: str, settings: Settings) -> bool:
-    """Return whether --ignore covers the logged checksum `name`, which may then differ freely."""
+    """Return whether an --ignore pattern in `settings` covers the logged checksum `name`.
+
+    That checksum may then differ freely between peers.
+    """
     path = (member_step(name),)
     return any(pattern.covers(path) for pattern in settings.comparison.ignore)

@@ -14,6 +14,8 @@ def read_log(file: str, settings: Settings) -> Log:
 
     They are read by the user's --line-pattern if that finds any, and otherwise as a table such as
     CSV.
+
+    `settings` give that pattern, and the file's encoding and size limit.
     """
     pattern = LinePattern(settings.line_pattern) if settings.line_pattern else None
     text = _text_of(file, settings)
@@ -35,6 +37,9 @@ def holds_checksums(file: str, settings: Settings) -> bool:
     """Return whether a file that is named like a log has a table or any line of checksums.
 
     The other files in a peer's folder are then not taken for its log.
+
+    `settings` give the file's encoding and size limit, and any --line-pattern that a line of
+    checksums must fit.
     """
     try:
         text = _text_of(file, settings)

@@ -26,6 +26,8 @@ class Match:
         A client's frame N goes with the server's N + `shift`, if it is in `span`, the first and
         last frame that --frames allows. Raise MbsnapError if that leaves a client with no frame to
         compare.
+
+        `peers` says who the server and the clients are, and supplies the frames of each.
         """
         self.peers, self.clients, self.server = peers, peers.clients, peers.server
         self.shift, self.logs = shift, peers.logs
@@ -89,6 +91,8 @@ class Match:
 
         `checkpoint` names a point in the tick, or is empty for its end. Where both surely have the
         same values, as before a desync, only the server's is read.
+
+        `settings` say how to read the snapshots, and which schema and renames to apply.
         """
         ours, theirs = self.captures(client, number, checkpoint)
         if shortcuts.enabled and ours.surely_opens_alike(theirs, settings):

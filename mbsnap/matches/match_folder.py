@@ -62,7 +62,8 @@ class Listing:
         """Yield the paths in this folder that hold no readable frames, and yet may be peers.
 
         Examples are `Client2.7z` and an empty `Client2/`. They are reported, lest they seem to
-        agree.
+        agree. `settings` give the --exclude patterns, by which the user has left paths out on
+        purpose.
         """
         for entry, files in self.files.items():
             if entry not in self.held and any(map(self._may_be_evidence, files)):
@@ -94,6 +95,9 @@ def listing_of(folder: str, settings: Settings) -> Listing:
     The result says which recordings, snapshot dumps or checksum logs each of those entries holds.
     Its `kind` is what to compare the peers by: recordings if at least two entries have them, else
     dumps, else logs, else None.
+
+    `settings` say which files to skip (--exclude), and how to recognise dumps (--frame-pattern) and
+    logs (--line-pattern).
     """
     files: dict[str, list[str]] = {}
     for file in files_of(folder, settings):
@@ -118,6 +122,8 @@ def zips_with(kind: EvidenceKind, files: Iterable[str], settings: Settings) -> I
     The kind is recordings, dumps (a snapshot file per frame) or logs. The caller does not compare
     the frames in these zips, and tells the user so. A zip that is nested too deeply to look into is
     yielded too.
+
+    `settings` say which files in a zip to skip, and how to recognise dumps and logs by name.
     """
     for file in sorted(file for file in files if file.lower().endswith(".zip")):
         if not is_folder(file) or kind in by_kind(file, files_of(file, settings), settings):
@@ -159,6 +165,8 @@ def _outside_the_zip(folder: str, settings: Settings) -> Iterator[str]:
     """Yield what a zip holds under names like ../Client2.mbrec, which mbsnap cannot open.
 
     These may be peers, so they are reported as left out. A `folder` that is not in a zip has none.
+
+    A name that an --exclude pattern in `settings` matches is passed over.
     """
     zipped = in_zip(folder)
     if not zipped:

@@ -154,6 +154,8 @@ def _form_of(match: re.Match[str]) -> _Form:
     """Return the wording of a log line that --line-pattern fits: its start, and labels like `Sum=`.
 
     Lines that are worded alike and do not fit can then be reported as checksums that were missed.
+
+    `match` is the pattern's match on that line, whose groups locate the frame and the checksum.
     """
     groups = [group for group in _GROUPS if group in match.re.groupindex and match[group]]
     if not groups:

@@ -33,8 +33,8 @@ def end_of_join(
 
     Example: at tick 50 the server goes back to 45 to let a client in. It has then run 45 to 49
     twice and the client once, so this is 49. The client need not match the server's earlier runs of
-    those ticks. `ticks` are the client's, and `servers_first` is the server's first tick. The
-    callback says whether the server ran a tick more often than the client.
+    those ticks. `ticks` are the client's, and `servers_first` is the server's first tick.
+    `server_has_more_passes` says whether the server ran a given tick more often than the client.
     """
     end = -inf
     has_joined_late = ticks[0] > servers_first

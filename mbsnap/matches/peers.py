@@ -97,8 +97,8 @@ class Peers:
 def files_of(peer: str, settings: Settings) -> list[str]:
     """Return the files in which to look for a peer's frames, given its path.
 
-    Those are all in a folder or zip, but for backups and what --exclude names, or else the path
-    itself. Raise MbsnapError if it does not exist, or is a damaged zip.
+    Those are all in a folder or zip, but for backups and what the --exclude patterns in `settings`
+    name, or else the path itself. Raise MbsnapError if it does not exist, or is a damaged zip.
     """
     if is_folder(peer):
         files = walk(peer, settings.exclude)
@@ -124,6 +124,9 @@ def by_kind(peer: str, files: list[str], settings: Settings) -> Holdings:
 
     Peers are compared by a kind that they share. Empty kinds and other files are left out. If the
     path `peer` is itself the one file, it is a recording or a log, whatever its name.
+
+    `settings` give any --frame-pattern, which finds the frame number in a dump's name, and any
+    --line-pattern, with which .log and .txt files count as logs.
     """
     if files == [peer]:
         return {"recording" if is_recording(peer) else "log": files}
@@ -143,8 +146,8 @@ def by_kind(peer: str, files: list[str], settings: Settings) -> Holdings:
 def is_log(file: str, settings: Settings) -> bool:
     """Return whether a file's extension says that it may be a peer's log of checksums.
 
-    A .csv or .tsv may always be. A .log or .txt counts only if a --line-pattern says how to read
-    it.
+    A .csv or .tsv may always be. A .log or .txt counts only if `settings` have a --line-pattern
+    that says how to read it.
     """
     extensions = TABLES + TEXTS if settings.line_pattern else TABLES
     return file.lower().endswith(extensions)

@@ -28,6 +28,9 @@ def read_recordings(files: Mapping[str, str], settings: Settings) -> dict[str, F
 
     The recorded struct types (layouts) are named so that each has the same name in all of the
     recordings.
+
+    `settings` give the size limit for reading, and are kept to say which differences the user
+    excuses.
     """
     recordings = {peer: Recording(file, settings.reading.max_size) for peer, file in files.items()}
     layouts = [layout for recording in recordings.values() for layout in recording.layouts]
@@ -86,6 +89,8 @@ class Recorded(FrameSource):
         its mark. The mark is false if the peers agree. Ticks in which the same checksums differ get
         equal marks, so only one in a row of them needs comparing. The checksums are read only as
         the marks are iterated.
+
+        `settings` go unused, since this object was given the user's settings when it was made.
         """
         return Surveyor(self.beside(server, shift), numbers).survey
 
@@ -157,6 +162,8 @@ class _RecordedCapture(Capture):
 
         If its tick was run again, the last run with values is used. One of at least `lazy_from`
         bytes is decoded only as far as it is looked at.
+
+        `settings` give the size limit, the schema that types the values, and any renames to apply.
         """
         if not self._last_whole:
             return super().open(settings)
@@ -171,6 +178,8 @@ class _RecordedCapture(Capture):
         (`_last_whole`), and not just checksums. Their types and all their checksums must be equal,
         even for what the user ignores. Structs that share an entity id must have equal values too,
         since checksums can miss a swap between them.
+
+        `settings` go unused, since equal recorded values open alike under any.
         """
         ours, theirs = self._last_whole, server._last_whole
         if not (ours and theirs):
@@ -210,6 +219,9 @@ class _RecordedCapture(Capture):
 
         It goes by values where both have them, and otherwise by checksums. `read` goes unused,
         since only the struct types that differ are opened.
+
+        `settings` give the schema and renames for reading values, and say which differences to
+        hide.
         """
         return self._first_diff_to_fail(server, settings, is_for_diagnosis=True)
 
@@ -218,6 +230,9 @@ class _RecordedCapture(Capture):
 
         It finds what `compare` does, but from only the entities that differ, which is too few to
         diagnose a cause. That will do after a desync's first frame. `read` goes unused.
+
+        `settings` give the schema and renames for reading values, and say which differences to
+        hide.
         """
         return self._first_diff_to_fail(server, settings, is_for_diagnosis=False)
 
@@ -226,6 +241,9 @@ class _RecordedCapture(Capture):
 
         That is the errors that checksums show, which is quick, or the full comparison if they show
         none. `read`, which opens snapshot files, is only passed on.
+
+        `settings` serve only the full comparison: they say how to read values, and which
+        differences to hide.
         """
         # For each run of the tick, take the server's run that fits best. `judged` has the unequal
         # checksums that no setting can excuse.
@@ -242,6 +260,9 @@ class _RecordedCapture(Capture):
         with any of several of the other peer's, its `rivals`, it fails only if it agrees with none.
         With `is_for_diagnosis`, the diff keeps the entities that agree too, which finding a cause
         needs.
+
+        `settings` give the schema and renames for reading values, and say which differences to
+        hide.
         """
         pair, diff = self._pair_with(server), Diff(DiffResult("timeline"))
         for rivals in self._passes(server):
@@ -293,6 +314,9 @@ def _fullest_diff(
     It is of values if both have them, and otherwise of checksums. `difference` has the two points
     and their unequal checksums, and `pair` the two recordings. If the diff `is_for_diagnosis`, it
     keeps the entities that agree too, which finding a cause needs.
+
+    `settings` serve only a diff of values: they say how to read those, and which differences to
+    hide.
     """
     if not difference.is_whole:
         return _diff_of_sums(difference)

@@ -115,7 +115,7 @@ class Surveyor:
         return (tick.unlike_checkpoints, *judged) if judged else tick.unlike_checkpoints
 
     def _watch(self, columns: set[PairedColumn]) -> None:
-        """Look closely at a tick only for differences in these checksums from now on.
+        """Look closely at a tick only for differences in the checksums `columns` from now on.
 
         This class makes a quick first pass over a client's and the server's recordings. Ticks that
         differ only in other checksums are then passed over in bulk, which saves time.

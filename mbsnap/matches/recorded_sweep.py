@@ -60,15 +60,20 @@ class Sweep:
     """Goes through a client's ticks and the server's in legs, which are runs of about 24 ticks."""
 
     def __init__(self, pair: RecordingPair) -> None:
-        """Prepare to compare a client's and the server's recorded checksums in bulk, for speed."""
+        """Prepare to compare a client's and the server's recorded checksums in bulk, for speed.
+
+        `pair` has the two recordings, and says which of the client's checksums is which of the
+        server's.
+        """
         self._pair = pair
         self._plans: dict[Hashable, _Plan | None] = {}
         self.watch(pair.columns.columns)
 
     def watch(self, columns: Collection[PairedColumn]) -> None:
-        """Have `differences` look at just these checksums from now on. At first it looks at all.
+        """Have `differences` look at just the checksums `columns` from now on.
 
-        Callers drop those whose differences they already know, which would otherwise cost time.
+        At first it looks at all. Callers drop those whose differences they already know, which
+        would otherwise cost time.
         """
         self._watched = set(columns)
         self._runs = column_runs(columns)

@@ -33,6 +33,8 @@ def open_frame(
     `recorded` is the recording and the point in it. `part`, if given, is some of the values,
     already read, and the snapshot then has only those. A snapshot of at least `lazy_from` bytes is
     decoded only as far as it is looked at.
+
+    `settings` give the size limit, the schema that types the values, and any renames to apply.
     """
     if settings.reading.offset:  # --offset skips bytes in the game's own files, not in this one
         settings = replace(settings, reading=replace(settings.reading, offset=0))
@@ -51,6 +53,9 @@ def diff_frames(
     and says which the user ignores. For speed, the diff may hold only the entities that differ. But
     if it `is_for_diagnosis` of a cause and finds a difference, it holds the compared types of all
     entities.
+
+    `settings` give the schema and renames for reading values, and say how to pair list items and
+    which differences to hide.
     """
     # If an entity is on one peer only, or speed-ups are off, every type is read.
     if not shortcuts.enabled or pairing.entities in difference.columns:
@@ -112,6 +117,9 @@ def _narrowed_diff(
     checksums that differ between them. Return None if the other entities are needed too. They are
     if there are findings and a cause is to be sought (`is_for_diagnosis`), or if a finding names an
     entity by its position, for lack of an id.
+
+    `settings` give the schema and renames for reading values, and say which differences are
+    excused, as by --ignore.
     """
     # Keep every sure difference, but just a few to stand in for those that settings may excuse.
     narrower.keep_every_certain_row()
@@ -144,6 +152,9 @@ def _diff(frames: Frames, difference: Difference, settings: Settings) -> Diff:
     `frames` has the two, perhaps with only some of their struct types or entities, to save time.
     `difference` says from which recording and which point in a tick each comes. Warnings that a
     user's pattern, as for --ignore, matched nothing are dropped.
+
+    `settings` give the schema and renames for reading values, and say how to pair list items and
+    which differences to hide.
     """
     client = open_frame(difference.client, settings, lazy_from=0, part=frames[0])
     server = open_frame(difference.server, settings, lazy_from=0, part=frames[1])

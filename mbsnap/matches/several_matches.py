@@ -21,6 +21,8 @@ def refuse_whole_matches(paths: Sequence[str], settings: Settings) -> None:
     Everything would differ between those. Example: `mbsnap timeline Monday Tuesday`, where each
     folder has a server of its own. That command searches one match for a desync, so the error
     points to `triage`, which takes many.
+
+    `settings` say which files to skip, and which count as a peer's snapshots or logs.
     """
     if len(paths) > 1:
         parents = dict.fromkeys(map(_parent, paths))
@@ -41,6 +43,9 @@ def refuse_strays(match: Match, seem_unrelated: dict[str, bool], settings: Setti
     differing client to whether its random seeds are unlike the server's. Only clients from several
     folders are checked. A client is refused if its folder has another server, and either the
     client's seeds are unlike, or that server was itself compared as a client and differs too.
+
+    `settings` serve the search for that server: they say which files to skip, and which count as a
+    peer's snapshots or logs.
     """
     if len(set(map(_real_folder, match.clients))) < 2:
         return
@@ -55,6 +60,9 @@ def own_server(match: Match, client: str, settings: Settings) -> str | None:
     """Return the path of another server in a client's folder, or None if there is none.
 
     One that is not the server of `match` suggests that the client is from a different match.
+
+    `client` is the path of one of the match's clients. `settings` say which files to skip, and
+    which count as a peer's snapshots or logs.
     """
     if is_server(client) or _real_folder(client) == _real_folder(match.server):
         return None
@@ -66,6 +74,8 @@ def _two_matches_among(paths: Iterable[str], settings: Settings) -> tuple[str, s
     """Return the first two of these paths that each hold a match with a server, or None.
 
     Two are enough to tell the user that the search for a desync was given more than one match.
+
+    `settings` say which files to skip, and which count as a peer's snapshots or logs.
     """
     matches = list(islice((path for path in paths if _server_in(path, settings)), 2))
     return (matches[0], matches[1]) if len(matches) == 2 else None
@@ -76,6 +86,8 @@ def _server_in(folder: str, settings: Settings) -> str | None:
 
     A folder with its own server is a match by itself, which shows when the user has mixed up
     several.
+
+    `settings` say which files to skip, and which count as a peer's snapshots or logs.
     """
     if not is_folder(folder):
         return None
@@ -97,9 +109,10 @@ def _real_folder(peer: str) -> str:
 
 
 def _different_matches(one: str, other: str) -> MbsnapError:
-    """Return the error for a desync search that was given peers from these two matches' folders.
+    """Return the error for a desync search that was given peers from two matches.
 
-    Everything would differ between them, so it points to `triage`, which takes many matches.
+    `one` and `other` are the paths of those matches' folders. Everything would differ between them,
+    so it points to `triage`, which takes many matches.
     """
     cause = f"{one} and {other} are different matches, and a timeline is of one"
     return MbsnapError(f"{cause}; {USE_TRIAGE}")

@@ -25,10 +25,11 @@ def whole_number_in(cell: str) -> int | None:
 
 
 def as_the_game_wrote(cells: list[str], name: str, ticks: list[int]) -> list[str]:
-    """Return a column of checksums without the quotes and separators that a spreadsheet adds.
+    """Return a column of checksums without the quotes and separators a spreadsheet adds.
 
-    They would otherwise read as a desync. Raise MbsnapError if it has rounded one. The column's
-    `name` and its `ticks` are for that error.
+    They would otherwise read as a desync. `cells` has the column's text, one for each of `ticks`.
+    Raise MbsnapError if the spreadsheet has rounded one. The column's `name` and the tick are for
+    that error.
     """
     if "".join(cells).replace("-", "").isalnum():  # the usual case, in which nothing was added
         return cells

@@ -27,10 +27,10 @@ from mbsnap.values.selection import holders
 
 
 def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, list[Finding]]:
-    """Return the edits that remove what the paths of `migrate --drop` match, and notes on them.
+    """Return the edits that remove from `snapshot` what the user drops, and notes on them.
 
-    A member that the schema declares is kept, so that a current file loses nothing. A path that
-    removes nothing gets an `unused-drop` note.
+    `patterns` are the paths given to `migrate --drop`. A member that the schema declares is kept,
+    so that a current file loses nothing. A path that removes nothing gets an `unused-drop` note.
     """
     # A save game holds maps and sets as changes to their defaults. Paths must name what the game
     # would load, so the type is given those defaults.
@@ -52,7 +52,7 @@ def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, 
 
 
 def _why_unused(root: Group, pattern: Pattern) -> str:
-    """Return the message that tells a user why the --drop of this path removed nothing.
+    """Return the message that says why --drop of the path `pattern` removed nothing.
 
     Either it matches nothing below `root`, the top of the file, or it matches only members that the
     schema still declares, which are kept.

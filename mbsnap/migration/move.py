@@ -42,6 +42,8 @@ def plan_move(snapshot: Snapshot, move: Move, later: Sequence[Move]) -> tuple[Ed
 
     `later` are the moves that follow it, which matter in a chain such as B=C and then A=B. A move
     with nothing to do gets an `unused-move` note.
+
+    `snapshot` is the file being migrated. The edits are only planned here, and not applied to it.
     """
     # In "B=C" and then "A=B", the first makes room for the second. A file without A has had both,
     # so its B must stay.

@@ -96,9 +96,10 @@ class _Renamer:
     ) -> None:
         """Note a rename or a conflict for the user, or raise if the values cannot be edited.
 
-        `rule` is the kind of note, such as "renamed". It is about `group`, the alike values at one
-        path, or just those at the indexes `rows`. `below` is the path on from them to the member in
-        question, and is empty for the values themselves.
+        `rule` is the kind of note, such as "renamed", and `message` is its text, which the error
+        quotes too. It is about `group`, the alike values at one path, or just those at the indexes
+        `rows`. `below` is the path on from them to the member in question, and is empty for the
+        values themselves.
         """
         if not self.edits.can_edit(group.sample):
             cause = f"a redirect applies here ({message}), but the value {NOT_EDITABLE}"

@@ -79,11 +79,12 @@ class Database:
         schema: Schema,
         settings: Comparison,
     ) -> None:
-        """Prepare to load snapshots into an empty DuckDB as tables, for SQL to run on.
+        """Prepare to load snapshots as tables into the empty DuckDB at `connection`, for SQL.
 
         `needs` names the tables and columns that the SQL uses, so that the rest is skipped.
-        `schema` gives columns their declared types, and `settings` give the --key and --handle
-        options.
+        `schema` gives columns their declared types. `settings` give --key, the member that
+        identifies a list's items, and --handle, which lets references to entities show as their
+        ids.
         """
         self.tables: dict[str, StagedTable] = {}  # by lower-case name
         self._connection, self._needs = connection, needs

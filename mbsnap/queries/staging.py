@@ -35,9 +35,11 @@ class StagedTable:
 
     @property
     def columns(self) -> dict[str, ColumnType]:
-        """Return what the files so far have shown of each column's SQL type, by lower-case name.
+        """Return each column's SQL type, by lower-case name, as the snapshots read so far show it.
 
-        It is the table's own dictionary, so changing it changes the table that will be created.
+        `query` gathers a table's rows from every snapshot before it creates the table, since a
+        later file may need a wider type. Callers list the columns, or adjust them first: this is
+        the table's own dictionary, so changing it changes the table that will be created.
         """
         return self.row_type.fields
 

@@ -77,6 +77,8 @@ def _syntax_tree(connection: DuckDBPyConnection, sql: str) -> Node:
     """Return DuckDB's syntax tree of the SQL. Raise an error unless it is one valid SELECT.
 
     The SQL is not run. Its tree is searched for the tables and columns that must be loaded.
+
+    `connection` lends only its parser, so it need not have any tables yet.
     """
     [(text,)] = connection.execute("select json_serialize_sql(?::VARCHAR)", [sql]).fetchall()
     tree: Node = json.loads(text)

@@ -45,8 +45,9 @@ class TableName(NamedTuple):
 
 
 def struct_table(type_path: str) -> TableName:
-    """Return the name of the SQL table that gathers all structs which name this as their type.
+    """Return the name of the SQL table that gathers all structs of the type `type_path`.
 
-    Both /Script/Game.Health and FHealth give Health, so that a user can `select * from Health`.
+    That is the type as a struct itself names it. Both /Script/Game.Health and FHealth give Health,
+    so that a user can `select * from Health`.
     """
     return TableName(re.sub(r"^F(?=[A-Z][a-z])", "", short_type_name(type_path)), "struct")

@@ -26,9 +26,10 @@ class Addresses:
     """
 
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
-        """Collect players' network addresses from both snapshots, to hide them in reports.
+        """Collect players' network addresses, to hide them in reports.
 
-        Each gets a stand-in name such as <address 2>, numbered in the order of appearance.
+        They come from the snapshots taken `before` and `after` a reconnect. Each gets a stand-in
+        name such as <address 2>, numbered in the order of appearance.
         """
         addresses = dict.fromkeys(chain(_addresses_in(before), _addresses_in(after)))
         self._names = {text: f"<address {number}>" for number, text in enumerate(addresses, 1)}

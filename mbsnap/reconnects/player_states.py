@@ -74,6 +74,8 @@ def player_type(players: Place, snapshot: Snapshot) -> Type:
 
     The type's defaults tell which members a reconnect has reset. It is what the schema declares at
     that place, or else the schema's root type, provided that it shares a member with the states.
+
+    `snapshot` is the file that holds the states. Only its schema is needed.
     """
     declared = players.type if is_one_record(players) else players.type.item_type
     names = {

@@ -80,9 +80,10 @@ class WholeFrame(NamedTuple):
 def read_frame(recorded: RecordedMoment, wanted: Container[str] | None = None) -> WholeFrame:
     """Read the entity ids and member values that a recording holds for one point in a tick.
 
-    That point must have a whole frame: values, and not just checksums. Raise MbsnapError if it is
-    damaged. To save time, `wanted` has the keys (lower-case paths) of the only types and members to
-    read, or is None for all. A member is read only if its type is wanted too.
+    `recorded` is the recording and that point, which must have a whole frame: values, and not just
+    checksums. Raise MbsnapError if it is damaged. To save time, `wanted` has the keys (lower-case
+    paths) of the only types and members to read, or is None for all. A member is read only if its
+    type is wanted too.
     """
     types, other_ids = {}, {}
     with _frame_reader(recorded) as reader:
@@ -145,6 +146,8 @@ def _frame_reader(recorded: RecordedMoment) -> Iterator[_FrameReader]:
 
     They are decompressed if need be, within the size limit. A ValueError in the block becomes an
     MbsnapError that tells the user where the recording is damaged.
+
+    `recorded` is the recording and that point, which must have values, and not just checksums.
     """
     recording = recorded.recording
     frame = recording.whole_frames[recorded.moment]

@@ -115,6 +115,9 @@ class FrameNarrower:
         type and member. `pairing` matches the client's checksums with the server's, and `differing`
         are those that are unequal in `frames`. Both frames must have the same entities, and leaving
         some entities out must not change how the rest compare (see `can_narrow`).
+
+        `settings` say which differences the user hides. One that names a particular entity can make
+        a few sampled structs unfit to stand for the rest.
         """
         self._frames, self._settings = frames, settings
         self._suspects: list[_Suspects] = []
@@ -272,12 +275,12 @@ class FrameNarrower:
 
 
 def _pair_rows(our_ids: list[int], their_ids: list[int]) -> _RowPairing:
-    """Match up a client's (`our_ids`) and the server's structs of one type, by entity id.
+    """Match up a client's and the server's structs of one type, by entity id.
 
-    Return positions in the two lists, in three groups: pairs, ids that both have but that are
-    repeated or -1 (no id), and ids that one side lacks. A group's first struct may be compared in
-    place of the rest. Each group is sorted by id, so that a full comparison would also meet that
-    struct first.
+    `our_ids` has the id of each of the client's structs, and `their_ids` of the server's. Return
+    positions in the two lists, in three groups: pairs, ids that both have but that are repeated or
+    -1 (no id), and ids that one side lacks. A group's first struct may be compared in place of the
+    rest. Each group is sorted by id, so that a full comparison would also meet that struct first.
     """
     our_row_of, their_row_of = dict(zip(our_ids, count())), dict(zip(their_ids, count()))
     on_both_sides = our_row_of.keys() & their_row_of.keys()

@@ -34,8 +34,9 @@ def overview(recording: Recording) -> RecordingResult:
 def _row_for_type(layout: Layout, entities: int) -> dict[str, object]:
     """Return the line about one recorded type in the report of `mbsnap inspect`.
 
-    `entities` is how many have it when the match ends. Bytes that the game did not describe to its
-    recorder, such as padding, are counted and not listed as members.
+    `layout` has the type's name and members, and `entities` is how many have it when the match
+    ends. Bytes that the game did not describe to its recorder, such as padding, are counted and not
+    listed as members. A blob, state outside entities, lists none.
     """
     described = [member for member in layout.members if member.form != Form.undescribed]
     undescribed = [member for member in layout.members if member.form == Form.undescribed]

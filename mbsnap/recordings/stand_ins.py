@@ -51,6 +51,8 @@ def _numbers(column: MemberColumn, rows: list[int]) -> list[Any]:
     """Decode one recorded member's values at the positions `rows`, to measure how peers' differ.
 
     Bools, and bytes that the game did not describe, give integers.
+
+    `column` has the member's description, and its values in one frame as bytes, end to end.
     """
     assert isinstance(column.data, bytes)
     if column.member.form == Form.undescribed or column.member.code == "?":
@@ -60,11 +62,12 @@ def _numbers(column: MemberColumn, rows: list[int]) -> list[Any]:
 
 
 def _for_floats(ours: Sequence[float], theirs: Sequence[float]) -> list[int]:
-    """Return the indexes of the float pairs that an allowed margin is least likely to excuse.
+    """Return the indexes of float pairs that an allowed margin is least likely to excuse.
 
-    If the user's margin covers these, it covers all, so only they need comparing. They are the
-    client's (`ours`) and server's pair that is farthest apart, and each with an infinity or a NaN.
-    For (1.0, 1.1), (2.0, 2.5) and (3.0, NaN), that is 1 and 2.
+    Each pair is a client's value in `ours` and the server's at the same index in `theirs`. If the
+    user's margin covers those returned, it covers all, so only they need comparing. They are the
+    pair that is farthest apart, and each with an infinity or a NaN. For (1.0, 1.1), (2.0, 2.5) and
+    (3.0, NaN), that is 1 and 2.
     """
     gaps = list(map(abs, map(sub, ours, theirs)))
     indexes = range(len(gaps))

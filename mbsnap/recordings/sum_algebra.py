@@ -37,6 +37,8 @@ def differ_only_without_id(ours: int, theirs: int) -> bool:
     Such data is recorded under the id -1. It is effects, such as sparks, which one healthy peer may
     spawn alone. A checksum has two halves: a plain sum of hashes, and a sum of each hash times its
     id. If only that data differs, the second halves' difference is -1 times the first halves'.
+
+    `ours` and `theirs` are the two 64-bit checksums, in either order.
     """
     plain, by_id = _differences(ours, theirs)
     return (plain * NO_ID - by_id) % _WORD == 0
@@ -55,10 +57,11 @@ def with_no_id(ids: int) -> int:
 
 
 def _differences(ours: int, theirs: int) -> tuple[int, int]:
-    """Return by how much two peers' checksums differ in their low half and their high, modulo 2^32.
+    """Return by how much two peers' checksums differ in their low half and their high.
 
-    The low half sums hashes, and the high sums each hash times its entity's id. So the ratio of the
-    two differences tells which entity differs.
+    Each is the half of `ours` minus that of `theirs`, modulo 2^32. The low half sums hashes, and
+    the high sums each hash times its entity's id. So the ratio of the two differences tells which
+    entity differs.
     """
     return (ours - theirs) % _WORD, (ours // _WORD - theirs // _WORD) % _WORD
 

@@ -114,10 +114,10 @@ class SumsSideBySide:
         return lone_entity is None or its_entity is None or its_entity == lone_entity
 
     def _of_blob(self, column: PairedColumn) -> Finding:
-        """Return the error to report when the checksum of a blob, state outside entities, differs.
+        """Return the error for a differing checksum of a blob, game state outside entities.
 
-        It says that the blob has changed, or that only one peer has it if the other's checksum is
-        0. `ours` is the client's.
+        `column` says which blob's checksum that is. The error says that the blob has changed, or
+        that only one peer has it if the other's checksum is 0. `ours` is the client's.
         """
         ours, theirs = self.of(column)
         if ours and theirs:

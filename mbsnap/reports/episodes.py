@@ -63,6 +63,8 @@ def note_lines(episode: Episode, subject: str = "It") -> list[str]:
 
     Reports show them as hints at what set it off. An example is "It begins 2 ticks after Reconnect
     (Client.mbrec)", where "It" is the `subject`.
+
+    `episode` is that desync, one client's run of differing frames, and carries the notes.
     """
     lines = []
     for note in episode.notes:

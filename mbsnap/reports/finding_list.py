@@ -122,6 +122,9 @@ def _file_lines(
     shown. `wide` has the errors, by file, of the files in which too many entities differ to list.
     Such a file begins with a summary: several lines for the first such file, and one line for any
     other.
+
+    `result` is the whole run's outcome. It decides whether to name the file, and each finding's
+    frame.
     """
     yield Line()
     # The report's first line has already named a lone file.

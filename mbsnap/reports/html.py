@@ -43,10 +43,11 @@ def render(result: Result, settings: Settings) -> str:
 
 
 def _remark_items(result: Result) -> str:
-    """Return the sentences below the HTML page's headline as <li> elements, which need no script.
+    """Return the sentences below the HTML page's headline as <li> elements.
 
-    A timeline's page tells some of them again beside each client's strip of frames, its lane. Those
-    have the class "told", by which the script hides them here.
+    They remark on the command's `result`, as with a desync's likely cause, and show without a
+    script. A timeline's page tells some of them again beside each client's strip of frames, its
+    lane. Those have the class "told", by which the script hides them here.
     """
     lines = remarks(result)
     if isinstance(result, InspectResult):

@@ -221,7 +221,8 @@ def _merge_outline(task: dict[str, Any], is_executor: bool) -> Outline:
 def _outline_lines(result: InspectResult) -> Iterator[Line]:
     """Yield the snapshot's values as the trees that `inspect` prints, with names and types.
 
-    If a tree only sums up some container, or some bytes went unread, hints say how to see more.
+    `result` has the snapshot, and an outline of the values to show. If a tree only sums up some
+    container, or some bytes went unread, hints say how to see more.
     """
     has_unopened_value = False
     for root in result.outline():

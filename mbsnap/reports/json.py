@@ -161,10 +161,10 @@ def _diff_keys(result: DiffResult) -> Json:
 
 
 def _suspects(result: DiffResult) -> list[Any]:
-    """Return the ids of the entities in which a desync likeliest began, for the JSON summary.
+    """Return the ids of the entities in which a desync likeliest began, for a JSON summary.
 
-    A timeline gives those of its first lasting desync, or else of its first. A diff gives none if
-    several clients differ.
+    They are picked from the errors in `result`, a comparison of peers. A timeline gives those of
+    its first lasting desync, or else of its first. A diff gives none if several clients differ.
     """
     if isinstance(result, TimelineResult):
         return _suspect_ids(result.lead_first[0].findings) if result.episodes else []
@@ -254,9 +254,10 @@ def _timeline_keys(result: TimelineResult) -> Json:
 
 
 def _watched(row: Watched) -> Json:
-    """Return a --watch path's value in one frame, on a client and the server, as a JSON object.
+    """Return a --watch path's value in one frame as a JSON object, for `timeline`'s report.
 
-    For a large value, "differs_in" names the members that differ.
+    `row` has that frame and path, and what one client and the server hold there. For a large value,
+    "differs_in" names the members that differ.
     """
     return {
         "frame": row.frame,
@@ -307,10 +308,11 @@ def _bug(bug: Bug) -> Json:
 def _tables(result: Result) -> Json:
     """Return the tables that follow the findings in the JSON report, by their keys.
 
-    A timeline has one of its frames. `inspect` has those that apply to the file and the options:
-    sizes, fragments (entities' components), tasks (orders to units), which tasks were merged, and
-    the values that the user picked. Each is a function, so that it is made only when needed. Other
-    commands have none.
+    The kind of `result` decides which there are. A timeline has one of its frames. `inspect` has
+    those that apply to the file and the options: sizes, fragments (entities' components), tasks
+    (orders to units), which tasks were merged, and the values that the user picked. The result
+    holds each of those as a function, so that it is made only when needed. Other commands have
+    none.
     """
     if isinstance(result, TimelineResult):
         rows = [

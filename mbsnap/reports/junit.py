@@ -48,10 +48,11 @@ def render(result: Result) -> str:
 
 
 def _bugs_that_occur(result: Result) -> list[Bug]:
-    """Return the desync bugs that `triage` has seen in some match, each to become a test case.
+    """Return the desync bugs that `triage` has seen in some match, each for a test case.
 
-    That command groups many matches' desyncs into bugs, by cause, and no other has any. `best` is a
-    bug's clearest occurrence. One that is only known from an earlier run has none.
+    That command groups many matches' desyncs into bugs, by cause. The `result` of any other command
+    has none. `best` is a bug's clearest occurrence, which one that is only known from an earlier
+    run lacks.
     """
     if not isinstance(result, TriageResult):
         return []
@@ -59,10 +60,10 @@ def _bugs_that_occur(result: Result) -> list[Bug]:
 
 
 def _findings_by_case(result: Result) -> dict[str, list[Finding]]:
-    """Return the findings of each JUnit test case, by its name: a file's, or a bug's id.
+    """Return a result's findings by the name of their JUnit test case: a file or a bug id.
 
-    A bug is a group of desyncs with one cause, as the `triage` command finds them. A file without
-    findings has an empty list, so that it still shows as a test that passed.
+    A bug is a group of desyncs with one cause, as the `triage` command finds them. A checked file
+    without findings has an empty list, so that it still shows as a test that passed.
     """
     cases: dict[str, list[Finding]] = {file: [] for file in result.files}
     cases |= {bug.id: [] for bug in _bugs_that_occur(result)}

@@ -66,7 +66,10 @@ def lines(result: Result, width: int = 80) -> Iterator[Line]:
 
 
 def _verdict_colour(result: Result) -> str:
-    """Return the colour of a report's first line: red for errors, yellow for warnings, or green."""
+    """Return the colour of a report's first line, by the worst finding in `result`.
+
+    It is red for an error, yellow for a warning, and otherwise green.
+    """
     if all(found.severity == "note" for found in result.findings):
         return "green"
     return "yellow" if result.ok else "red"

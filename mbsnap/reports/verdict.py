@@ -79,9 +79,10 @@ def _totals(result: Result) -> list[str]:
 
 
 def _warning(result: Result) -> str:
-    """Return the words that begin a report if the run fails without a real fault, or else "".
+    """Return the words that begin a report if the run fails with no real fault, or else "".
 
-    Either its only errors say that some data went unchecked, or the user has made warnings fail it.
+    Either the only errors in its `result` say that some data went unchecked, or the user has made
+    warnings fail it.
     """
     if result.is_only_unchecked and not isinstance(result, WriteResult):
         return "Not fully checked" if result.command == "validate" else "Not fully compared"
@@ -201,17 +202,19 @@ def _divergence(result: TimelineResult) -> str:
 
 
 def _start_of(episode: Episode) -> str:
-    """Return where a client's desync begins, for a headline: "frame 7, first after Physics".
+    """Return where a desync begins, for a headline: "frame 7, first after Physics".
 
-    "Physics" is the checkpoint, a named point in the tick, that first differs. There may be none.
+    `episode` is that desync, a run of frames in which one client differs from the server. "Physics"
+    is the checkpoint, a named point in the tick, that first differs. There may be none.
     """
     return f"frame {episode.first_frame}{first_after(episode.checkpoint)}"
 
 
 def _what_matches_before(episode: Episode) -> str:
-    """Return a headline's clause on the frames before a desync: "frame 6 is the last that matches".
+    """Return a headline's clause on how far back a desync's cause can lie.
 
-    It tells the user how far back the cause can lie. For a brief desync, it also names the frame in
+    An example is "frame 6 is the last that matches". `episode` is the desync, a run of frames in
+    which one client differs from the server. For a brief one, the clause also names the frame in
     which the client agrees again.
     """
     # The frames after `matched_at` have only checksums, which cannot tell whether they agree.

@@ -35,10 +35,11 @@ def wide_lines(divergence: Divergence) -> Iterator[Line]:
 
 
 def wide_summary(divergence: Divergence) -> Line:
-    """Return one line on a client in which too many entities differ to list, from its errors.
+    """Return one line on a client in which too many entities differ to list.
 
-    It counts those entities, and names the suspects: the few in which the desync likeliest began.
-    The text report gives only the first such client a longer summary.
+    `divergence` has its errors, sorted by struct member. The line counts those entities, and names
+    the suspects: the few in which the desync likeliest began. The text report gives only the first
+    such client a longer summary.
     """
     suspects = ", ".join(str(suspect.id) for suspect in divergence.suspects())
     return Line(f"{_extent(divergence)}; suspects: {suspects}", "red")

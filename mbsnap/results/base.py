@@ -141,7 +141,7 @@ class DiffResult(Result):
             self.dangling_handles += other.dangling_handles
 
     def add(self, other: Result) -> None:
-        """Add one client's result to this total for a diff of several clients.
+        """Add `other`, one client's result, to this total for a diff of several clients.
 
         Each diagnosis, a likely cause of the differences, is marked with that client's file, so
         that the report can say whose it is.

@@ -43,9 +43,9 @@ def changed_defaults(
 ) -> Iterator[ChangedDefault]:
     """Yield each part of a struct member's default that differs between two releases.
 
-    Unreal omits a member at its default, so such a change alters what old files mean. The nodes are
-    the member's JSON Schema in each release, and its `name` starts each reported path. `pairing`
-    knows what was renamed between the two.
+    Unreal omits a member at its default, so such a change alters what old files mean. `old_node`
+    and `new_node` are the member's JSON Schema in each release, and its `name` starts each reported
+    path. `pairing` knows what was renamed between the two.
     """
     return _changes(pairing, _Defaults(name, old_node, _default(old_node), _default(new_node)))
 

@@ -96,10 +96,10 @@ def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> li
 
 
 def _root_changes(pairing: ReleasePairing, old_root: str, new_root: str) -> Iterator[_Change]:
-    """Yield a change if two releases' schemas differ in their root, the type of a whole file.
+    """Yield a change if two releases' schemas differ in their root, a whole file's type.
 
-    Old files would then be read as the wrong type. Each root is a C++ name, or "" if the schema has
-    none, which is no change. Nor is a rename that `pairing` knows of.
+    Old files would then be read as the wrong type. `old_root` and `new_root` are each a C++ name,
+    or "" if that schema has none, which is no change. Nor is a rename that `pairing` knows of.
     """
     if old_root and new_root and pairing.new_type_name(old_root).lower() != new_root.lower():
         message = f"the root was {old_root} and is now {new_root}"

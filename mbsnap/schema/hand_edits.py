@@ -189,7 +189,8 @@ def _named_nodes(node: Json, keyword: str) -> dict[str, Json]:
 def _non_empty(by_name: dict[str, Json]) -> Json:
     """Return a dict of hand-written schema keywords without its empty entries.
 
-    The user is shown these keywords to paste into a file, where empty objects would be clutter.
+    `by_name` has them grouped under names, such as those of types or members. The user is shown
+    these keywords to paste into a file, where empty objects would be clutter.
     """
     return {name: limits for name, limits in by_name.items() if limits}
 

@@ -65,6 +65,9 @@ def compare_frame(task: FrameTask, settings: Settings) -> FrameOutcome:
     This is the unit of work of `timeline`, the frame-by-frame search for desyncs, and another
     process may run it. `task` has each peer's frame and the paths whose values the user wants
     shown.
+
+    `settings` say how to read each peer's state, which differences to ignore or tolerate, and which
+    count as errors.
     """
     outcome = FrameOutcome(task.number)
     read_server = _caching_reader(settings)
@@ -79,9 +82,10 @@ def compare_frame(task: FrameTask, settings: Settings) -> FrameOutcome:
 
 
 def _caching_reader(settings: Settings) -> Read:
-    """Return a function that opens a capture (a peer's stored state) as a snapshot, only once.
+    """Return a function that opens a capture (a peer's stored state) as a snapshot, once.
 
     It keeps each snapshot, so that comparing and watching a frame do not decode it again.
+    `settings` say how to read one, such as by which schema and with which renames.
     """
     return cache(lambda capture: capture.open(settings))
 
@@ -94,9 +98,10 @@ class _FramePair:
     ) -> None:
         """Prepare to compare one client with the server in one frame.
 
-        `task` has the server's frame and the options, and `client` the client's frame.
-        `read_server` opens the server's snapshots, and is shared by all clients so that each is
-        decoded once.
+        `task` has the server's frame and what to do in it, such as the paths to watch, and `client`
+        has the client's frame. `settings` say how to read the snapshots, which differences to
+        ignore or tolerate, and which count as errors. `read_server` opens the server's snapshots,
+        and is shared by all clients so that each is decoded once.
         """
         self._task, self._settings = task, settings
         self._client, self._server = client.frame, task.server
@@ -208,10 +213,11 @@ class _FramePair:
 
 
 def _unlike_checkpoints(number: int, client: Frame, server: Frame) -> Iterator[Finding]:
-    """Yield findings if two frames differ in which checkpoints they have, or in their order.
+    """Yield findings if two frames differ in which checkpoints they have, or their order.
 
-    A checkpoint is a named point in the tick at which the game saved its state. Only those that
-    both peers have are compared, so the user must hear of the rest. `number` is the frame's.
+    `client` and `server` are what those two peers saved of frame `number`. A checkpoint is a named
+    point in the tick at which the game saved its state. Only those that both peers have are
+    compared, so the user must hear of the rest.
     """
     for one, other in ((client, server), (server, client)):
         if lacked := [name for name in other.checkpoints if name not in one.checkpoints]:

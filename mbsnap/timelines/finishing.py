@@ -30,6 +30,10 @@ def finished_episodes(partings: list[Parting], match: Match, settings: Settings)
     A `Parting` is the scan's running record of frames in which one client differs from the server,
     and an `Episode` is its final form. Raise MbsnapError if one shows that its client belongs to
     another match.
+
+    `match` has all peers' frames, which the search for causes may read and compare again under the
+    user's `settings`. Those also say which files count when a client's folder is searched for
+    another match's server.
     """
     all_evidence = [
         EpisodeEvidence(
@@ -101,6 +105,9 @@ def _last_sure_match(parting: Parting, match: Match) -> int | None:
 
     The report says that the desync, `parting`, began after this frame. Frames whose checksums could
     not judge the members that later differ are skipped, since it may have begun in those.
+
+    `match` has the peers' frames. The search goes back through those that the client and the server
+    both have.
     """
     if parting.matched_at is None:
         return None
@@ -128,6 +135,8 @@ def _notes_near(match: Match, client: str, first: int, end: int) -> list[Note]:
     The `client`'s desync runs from frame `first` to `end`. The result has the last few notes up to
     its start, and the first few after that. The report shows them as hints at what set the desync
     off.
+
+    They come from the client's and the server's frames in `match`.
     """
     notes = match.notes(client, first - _NOTES_BEFORE, end)
     before = [note for note in notes if note.frame <= first]
@@ -141,6 +150,9 @@ def agreeing_peers(episode: Episode, match: Match, settings: Settings) -> list[l
     `episode` is that desync, and `match` has all peers' frames. The server's group is first.
     Reports use the groups to name the peer that is the odd one out. It is None unless several
     clients have that frame.
+
+    `settings` say how to read the peers' states, and which differences are ignored, tolerated or
+    switched off, and so do not split a group.
     """
     number, checkpoint = episode.first_frame, episode.checkpoint
     clients = [client for client in match.clients if match.has(client, number)]

@@ -17,6 +17,8 @@ def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]
 
     `judged` has the numbers of the frames that could be compared, in order. A client that leaves
     near the end passes. One whose files were cut off early must not pass as being in sync.
+
+    `match` tells which frames the `client` and the server each have, compared or not.
     """
     # No frame could be compared, since each was recorded only in part.
     if not judged:

@@ -32,6 +32,9 @@ def choose_reference(peers: Peers, scope: Scope, settings: Settings) -> Referenc
     It is the one that most others agree with, and of those the one they agree with longest, as
     trial scans show. Of two peers it is the first. `peers` has each one's files, and `scope` the
     frames that the user asked for.
+
+    `settings` tell the trial scans how to read the frames, and which differences count as
+    disagreeing.
     """
     names = list(peers.files)
     if len(names) == 2:
@@ -62,6 +65,10 @@ def desyncs_beyond_the_server(
 
     `result` is their comparison with the server, which cannot see such a desync. Example: the
     server's dumps end with frame 500, and two clients part in frame 620.
+
+    `match` has each peer's files and frame numbers. Those clients are compared with one of their
+    own in a further scan, for which `settings` say how to read the frames and which differences
+    count.
     """
     diverged = {episode.client for episode in result.episodes}
     healthy = [client for client in match.clients if client not in diverged]
@@ -91,11 +98,12 @@ def desyncs_beyond_the_server(
 
 
 def _episodes(peers: Peers, span: Span, shift: int, settings: Settings) -> list[Episode]:
-    """Return the runs of frames in which a peer differs from `peers.server`, by a silent scan.
+    """Return the runs of frames in which a peer differs from `peers.server`, silently.
 
-    Callers use it to try out another peer as the server. `span` is the first and last frame, and
-    `shift` is added to a client's frame number to get the server's. Even differences that the user
-    has accepted as known count here.
+    Callers use this scan to try out another peer as the server. `span` is the first and last frame,
+    and `shift` is added to a client's frame number to get the server's. `settings` say how to read
+    the frames, and their ignored paths, tolerances and severities apply. A baseline, the user's
+    file of accepted findings, does not: those differences count here.
     """
     match = Match(peers, span, shift)
     return scan(match, Scope(), Sifter(settings), 1, quietly, makes_page=False).episodes

@@ -86,6 +86,9 @@ def _refuse_idle_watches(
 
     A typo would otherwise just show nothing. `watch` has the paths, and `history` is the finished
     scan's record, with the values that it has seen and the frames that it has compared.
+
+    To suggest a path, it opens one of the server's snapshots in `match`. `settings` only say how to
+    read that.
     """
     seen = {row.pattern for row in history.watched}
     idle = [pattern for pattern in watch if pattern not in seen]
@@ -113,6 +116,9 @@ def _what_was_compared(match: Match, history: History, surveys: Iterable[Survey]
     Reports need these counts and the table of frames to say how far they can be trusted. `history`
     is the finished scan's record. `surveys` has the quick first pass over each client's frames, in
     the clients' order, which counts the ignored differences in frames that were then skipped.
+
+    `match` tells which frames each peer has, compared or not, and whether they come from files with
+    checksums.
     """
     compared = {client: track.compared for client, track in history.tracks.items()}
     last_frames = {peer: numbers[-1] for peer, numbers in match.numbers.items()}
@@ -152,6 +158,9 @@ def _add_findings(
     `result` already has its desyncs, whose differences come first. `history`, the scan's record,
     and `surveys`, each client's quick first pass, know what went unchecked. A gap after a client
     has desynced for good changes nothing, so it is no error.
+
+    `match` tells which frames each peer has, so that those that one lacks, and an early end, are
+    reported too.
     """
     findings = [found for episode in result.episodes for found in episode.findings]
     findings += [*history.side_findings, *history.unused.notes()]

@@ -244,8 +244,9 @@ class _NoSchema:
         return value
 
     def whole(self, value: Value, declared: Type) -> Value:
-        """Return a map or set as it is, since there is no schema to complete it.
+        """Return `value`, a map or set, as it is, since there is no schema to complete it.
 
-        A save game may store only the changes to a default, which a real schema has in `declared`.
+        A save game may store only the changes to a default. A real schema finds that default in
+        `declared`, the value's type, which is not needed here.
         """
         return value

@@ -119,10 +119,12 @@ class Source:
         return ()
 
     def may_hide_names(self, start: int, end: int) -> bool:
-        """Return whether this byte range may hold a name that a search of its bytes would miss.
+        """Return whether a byte range may hold a name that a search of its bytes would miss.
 
-        Searches skip a value whose bytes lack the name that they want. A format that can encode a
-        name in some other way overrides this, so that such a value is parsed after all.
+        Searches skip a value whose bytes lack the name that they want. Here it is always False, so
+        the range's file offsets, `start` and `end`, go unused. A format that can encode a name in
+        some other way overrides this to look at those bytes, so that such a value is parsed after
+        all.
         """
         return False
 
@@ -515,9 +517,10 @@ class Held(Codec):
         self.value = self.signature = value
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the ready-made value that this stand-in reader wraps, ignoring the byte range.
+        """Return the ready-made value that this stand-in reader wraps.
 
         Containers get each of their values by calling a reader, even a value that lies in no file.
+        So `start` and `limit`, the byte range that other readers decode, are not needed here.
         """
         return self.value
 

@@ -22,9 +22,10 @@ def may_hold_word(value: Value, words: Sequence[str]) -> bool:
 def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
     """Return whether a byte range may hold any of the lower-case words, in any letter case.
 
-    The range lies in the file that `codec` reads. False is certain, so a search for a name need not
-    parse it. The answer is True wherever the bytes cannot tell: for a value that was made in memory
-    (`end` is 0), for no words at all, and for a word that is not ASCII.
+    The range runs from offset `start` to `end` in the file that `codec` reads. False is certain, so
+    a search for a name need not parse it. The answer is True wherever the bytes cannot tell: for a
+    value that was made in memory (`end` is 0), for no words at all, and for a word that is not
+    ASCII.
     """
     if not (end and words and all(map(str.isascii, words))):
         return True

@@ -32,6 +32,8 @@ def lesson_of(
     (the numbers by which others refer to them). `frame` is None for two single snapshots.
     `volatile` are the paths of members known to differ, which must not be used to tell which client
     entity is which server entity.
+
+    `settings` say how to pair items, and which differences and rules the user already hides.
     """
     calibration.vital.survey(client, server)
     given = settings.comparison

@@ -124,11 +124,11 @@ def _seen_from(folder: str, file: str) -> str:
 
 
 def _set_keys_and_tolerance(config: _Config, settings: Settings) -> None:
-    """Put the run's --key and --tolerance into a parsed mbsnap.toml, unless it has them.
+    """Copy the run's --key and --tolerance from `settings` into a parsed mbsnap.toml.
 
     The first names the member by which a list's items are paired, and the second is how far floats
-    may differ. The differences that the config ignores were found under these options, so later
-    runs must use them too.
+    may differ. Other values for them in the config are replaced. The differences that the config
+    ignores were found under these options, so later runs must use them too.
     """
     given = settings.comparison
     keys = {pattern.text: member for pattern, member in reversed(given.keys)}  # flags win
@@ -180,7 +180,7 @@ def _extend(config: _Config, key: str, lines: list[Proposal], old_text: str) -> 
 
 
 def _with_last_comma(open_list: str) -> str:
-    """Return the text of a TOML list that lacks its closing bracket, with any comma it needs.
+    """Return `open_list`, a TOML list's text without its `]`, with any comma it needs.
 
     Items can then be appended to a list in the user's mbsnap.toml as text, which keeps its comments
     and layout.

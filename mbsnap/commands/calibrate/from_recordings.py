@@ -33,6 +33,9 @@ def learn_from_recordings(match: Match, settings: Settings, progress: Progress) 
     The `calibrate` command turns that into a config of differences to ignore. A recording has
     checksums for every tick and full values for a few, and both are used. `progress` may show a
     bar. Raise OutOfSync for a desync, and MbsnapError if they cannot be compared.
+
+    `settings` give the schema for the values, and say how to pair items and which differences the
+    user already hides.
     """
     [client] = match.clients
     # The client's recording, and the server's.

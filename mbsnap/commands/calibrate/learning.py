@@ -33,6 +33,9 @@ def calibrate(client: str, server: str, settings: Settings, progress: Progress) 
     Such differences, as in animation, would otherwise be reported as desyncs. The paths name two
     snapshots, two folders of them, or two recordings of the match. `progress` may show a bar. Raise
     OutOfSync if they differ as no healthy match does, such as in ids or in units' orders.
+
+    `settings` say which files to skip, how to read and compare the rest, and which differences the
+    user already hides.
     """
     if not (is_folder(client) or is_recording(client)):
         snapshots = _DumpPair(None, Dump([client]), Dump([server]))
@@ -68,6 +71,9 @@ def _learn_from_dumps(
 
     They are from a healthy match, and the `calibrate` command writes a config that ignores those
     differences. `progress` may show a bar. Raise OutOfSync if they show a real desync.
+
+    `settings` say how to read and compare the snapshots, and which differences the user already
+    hides.
     """
     calibration = Calibration(settings.comparison)
     for frame, client, server in progress(pairs, len(pairs)):

@@ -33,10 +33,11 @@ class LocalMembers:
     """Turns the findings between two snapshots into members that each peer may keep to itself."""
 
     def __init__(self, client: Snapshot, server: Snapshot) -> None:
-        """Prepare to turn two snapshots' harmless differences into paths for mbsnap.toml to ignore.
+        """Prepare to turn two snapshots' harmless differences into paths to ignore.
 
-        The snapshots are kept to look up what lies at a path, such as a vector or a map of
-        entities, since that decides how much to ignore.
+        Those paths go into mbsnap.toml. The `client` and `server` snapshots are kept to look up
+        what lies at a path, such as a vector or a map of entities, since that decides how much to
+        ignore.
         """
         self._sides = {"client": client, "server": server}
         self._entity_maps = {path for side in (client, server) for path in entity_maps(side)}
@@ -123,7 +124,7 @@ class LocalMembers:
         return member
 
     def _is_part_of_vector_or_set(self, member: Path) -> bool:
-        """Return whether a path ends in one axis of a vector, or in one key of a set.
+        """Return whether the path `member` ends in one axis of a vector, or one key of a set.
 
         If `Offset.X` differs harmlessly between client and server, the generated config should
         ignore all of `Offset`, since another match may change other parts.

@@ -49,7 +49,8 @@ class JsonEditor(Editor):
     def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]:
         """Yield the changes that rename, remove and add a JSON object's members as `edit` says.
 
-        The rest of the file, with its comments and layout, stays as it is.
+        `struct` is that object as it was read, with the place of each member in the file. The rest
+        of the file, with its comments and layout, stays as it is.
         """
         # Locate each member, with the comma or bracket before it, in a copy without comments.
         strict = _strict_text(struct)
@@ -136,7 +137,10 @@ def _strict_text(value: Value) -> bytes:
 
 
 def _after_space(data: bytes, at: int) -> int:
-    """Return the first offset from `at` on that is not white space, to find the next JSON token."""
+    """Return the first offset in `data` from `at` on that is not white space.
+
+    `data` is JSON text, and this finds its next token.
+    """
     space = _SPACE.match(data, at)
     return space.end() if space else at
 

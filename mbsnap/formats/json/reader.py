@@ -68,7 +68,10 @@ def read(data: bytes) -> Document:
 
 
 def _root_start(strict: bytes) -> int:
-    """Return the offset at which parsing starts in JSON without comments: after any white space."""
+    """Return the offset at which parsing starts: after any white space.
+
+    `strict` is a JSON file's text, with any comments blanked.
+    """
     space = _match_space(strict)
     return space.end() if space else 0
 

@@ -11,9 +11,10 @@ _LONGEST_LINE = 400  # bytes to look back for a line break; minified JSON has no
 
 
 def _space_before(data: bytes, at: int) -> str:
-    """Return the spaces and tabs just before byte `at`, with the line break if they follow one.
+    """Return the spaces and tabs just before byte `at`, and any line break before them.
 
-    New JSON copies this white space, so that it is indented like its neighbours.
+    `data` is the JSON file's text. New JSON copies this white space, so that it is indented like
+    its neighbours.
     """
     start = at
     while start and data[start - 1] in b" \t":
@@ -23,9 +24,10 @@ def _space_before(data: bytes, at: int) -> str:
 
 
 def line_opening(data: bytes, at: int) -> str:
-    """Return the line break and indent that open the line of byte `at`, or "" if none is near.
+    """Return the break and indent that open the line of byte `at`, or "" if none is near.
 
-    New or moved JSON is indented by it, to suit the lines around it.
+    `data` is the JSON file's text. New or moved JSON is indented by the result, to suit the lines
+    around it.
     """
     openings = re.findall(rb"\r?\n[ \t]*", data[max(at - _LONGEST_LINE, 0) : at])
     return str(openings[-1].decode()) if openings else ""

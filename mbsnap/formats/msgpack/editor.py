@@ -66,10 +66,11 @@ class MsgpackEditor(Editor):
 
 
 def _count_patch(container: Value, growth: int, shortest: Callable[[int], bytes]) -> Patch:
-    """Return the byte change that corrects a MessagePack map's or array's count after an edit.
+    """Return the byte change that corrects an edited MessagePack map's or array's count.
 
-    `growth` is how many parts it gains, or loses if negative. `shortest` packs the shortest header
-    for a count. If the file's writer chose a wider header than it needed, that width is kept.
+    `container` is that map or array as the file has it, and `growth` is how many parts it gains, or
+    loses if negative. `shortest` packs the shortest header for a count. If the file's writer chose
+    a wider header than it needed, that width is kept.
     """
     data, start = container.codec.data, container.start
     count, header_end = read_header(data, start)

@@ -214,9 +214,10 @@ class SetOrMap(TaggedCodec):
         return all(part.is_usual for part in self._parts)
 
     def replaces_default(self, value: Value) -> bool:
-        """Return whether this set or map is marked complete, by -1 for its count of removed keys.
+        """Return whether the set or map `value`, as read from the file, is marked complete.
 
-        Otherwise a save may hold only its changes to the class's default, whose entries count too.
+        The mark is -1 for its count of removed keys. Without it, a save may hold only its changes
+        to the class's default, whose entries count too.
         """
         return self.data.startswith(_REPLACES_DEFAULT, value.start)
 

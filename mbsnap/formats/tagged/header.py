@@ -109,7 +109,7 @@ HEADERLESS = [Dialect.of(ue4=522, ue5=ue5, custom={}) for ue5 in (1009, 1012, 10
 
 
 def starts_property_list(data: bytes, at: int) -> bool:
-    """Return whether a struct in Unreal's tagged properties seems to start at byte `at`.
+    """Return whether a struct of Unreal's tagged properties seems to start at `data[at]`.
 
     One does at a name and a type, such as "Health" and "FloatProperty", and at the "None" that ends
     a struct. Files have no other mark by which to recognise the format.

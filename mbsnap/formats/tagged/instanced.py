@@ -199,8 +199,9 @@ class InstancedOfType(TaggedCodec):
     def read_instance(self, path_start: int, path_end: int, body_start: int, end: int) -> Struct:
         """Return an FInstancedStruct as a struct: "_structType" for its type, then its members.
 
-        The path and the content, or body, lie in the two given ranges of the file's bytes. They are
-        given apart because an FInstancedStructContainer keeps them apart.
+        In the file's bytes, the type's path lies from `path_start` to `path_end`, and the content
+        from `body_start` to `end`. They are given apart because an FInstancedStructContainer keeps
+        them apart.
         """
         start = body_start - self.body_at
         if self._is_empty:

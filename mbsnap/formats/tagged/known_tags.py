@@ -56,6 +56,8 @@ class TagShape(Shape):
 
         All structs with the same tags share the result. Each tag makes one member, except that a C
         array has a tag per element, and those make one member together.
+
+        Each of `known_tags` is one parsed tag, with the reader for its value.
         """
         self.tags = [known.tag for known in known_tags]
         self.codecs = [known.codec for known in known_tags]
@@ -227,11 +229,11 @@ class SourceWithTags(TaggedSource):
         return WireType(wire.name, tuple(map(self.with_packages, wire.children)))
 
     def _package_of_family(self, name: str) -> str | None:
-        """Return the package to record for a type new to the file, from types that must share it.
+        """Return the Unreal package for `name`, a type new to the file, from types sharing it.
 
-        An edit needs it for a new member in Unreal 5.4+. InstancedStruct gets the package that the
-        file gives InstancedStructContainer. Return None if the type has no such relatives there, or
-        if they disagree.
+        An edit must record it for a new member in Unreal 5.4+. InstancedStruct gets the package
+        that the file gives InstancedStructContainer. Return None if the type has no such relatives
+        there, or if they disagree.
         """
         packages = self.tags.packages
         if name in _INSTANCED_FAMILY and self.dialect.new_tags:

@@ -112,9 +112,10 @@ class Text(TaggedCodec):
         return text
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return False: an FText in this byte range that did not decode is not reported as damage.
+        """Return False: an FText that did not decode is never reported as damage.
 
-        Some kinds of text are not read, and later engines may add fields to others.
+        Some kinds of text are not read, and later engines may add fields to others. So its byte
+        range, `start` to `limit`, need not be looked at.
         """
         return False
 

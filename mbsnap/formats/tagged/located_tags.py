@@ -82,10 +82,10 @@ def _inner_tagged(codec: TaggedCodec) -> InnerTagged | None:
 
 
 def size_fields(value: Value, names: Container[str]) -> list[SizeField]:
-    """Locate the size fields of a struct's members with these names, which an edit may correct.
+    """Locate the size fields of the members `names` in the struct `value`, for an edit.
 
-    Each comes as its own offset, and the start and end of the bytes that it measures. An
-    FInstancedStruct also has the one that measures its whole content.
+    The edit may have to correct them. Each comes as its own offset, and the start and end of the
+    bytes that it measures. An FInstancedStruct also has the one that measures its whole content.
     """
     fields = []
     if isinstance(value, Instance):

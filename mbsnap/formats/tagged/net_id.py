@@ -19,9 +19,10 @@ class NetId(TaggedCodec):
     is_native = True
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return False: a player's id in these bytes that did not decode is not reported as damage.
+        """Return False: a player's id that did not decode is never reported as damage.
 
-        An online subsystem may lay out its ids in a way that is not read.
+        An online subsystem may lay out its ids in a way that is not read. So the id's byte range,
+        `start` to `limit`, need not be looked at.
         """
         return False
 

@@ -67,21 +67,22 @@ def read(data: bytes, nesting: int = 0) -> Document:
 
 
 def _detect_dialect(data: bytes, start: int) -> Dialect:
-    """Work out which engine version's layout a file without a header has, so that it can be read.
+    """Work out which engine version's layout a file without a header has, to read it.
 
-    Its properties begin at byte `start`. A member's header from Unreal 5.4+ that is read as an
-    older one gives a size that leads nowhere. So the layout under which the top-level members hold
-    together longest is taken.
+    `data` is the file's bytes, and its properties begin at `start`. A member's header from Unreal
+    5.4+ that is read as an older one gives a size that leads nowhere. So the layout under which the
+    top-level members hold together longest is taken.
     """
     return max(HEADERLESS, key=lambda dialect: _fit_of(dialect, data, start))
 
 
 def _fit_of(dialect: Dialect, data: bytes, start: int) -> tuple[bool, int]:
-    """Rate how well the properties at byte `start` parse in `dialect`, one engine version's layout.
+    """Rate how well a file's properties parse in `dialect`, one engine version's layout.
 
-    A file without a header is read in the best. Return whether they reach their closing "None", and
-    a score. Each tag, or member header, that parses earns a point. It earns another if its size
-    leads to the next tag, and loses the first if not.
+    They begin at byte `start` of `data`. A file without a header is read in the layout that rates
+    best. Return whether they reach their closing "None", and a score. Each tag, or member header,
+    that parses earns a point. It earns another if its size leads to the next tag, and loses the
+    first if not.
     """
     cursor = Cursor(data, start, len(data))
     score = 0

@@ -419,9 +419,10 @@ class UnnamedStruct(TaggedCodec):
         return Raw("struct", self.data[start:end], self, start, end)
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return False: a map's struct in these bytes that did not decode is not counted as damage.
+        """Return False: a map's struct that did not decode is never counted as damage.
 
-        Its size was only guessed, so it may be a sound struct of another size.
+        Its size was only guessed, so it may be a sound struct of another size. Its byte range,
+        `start` to `limit`, therefore need not be looked at.
         """
         return False
 

@@ -138,6 +138,8 @@ def _read_property_guid(cursor: Cursor) -> bytes:
 
     A byte first says whether there is one, and if not, the result is empty. It is kept so that an
     edit can write the header again.
+
+    `cursor` stands at that first byte, and is moved past what is read.
     """
     has_guid = cursor.byte()
     if has_guid > 1:
@@ -146,10 +148,11 @@ def _read_property_guid(cursor: Cursor) -> bytes:
 
 
 def _write_legacy(tag: Tag, dialect: Dialect, size: int, truth: bool) -> bytes:
-    """Return the bytes after the name in a member's header, for editing a file before Unreal 5.4.
+    """Return the bytes after the name in a member's header, for an edit before Unreal 5.4.
 
-    `size` is the value's size in bytes, and `truth` a bool's value, which lies in the header.
-    `dialect` says which fields the file's engine version writes.
+    `tag` has the header's fields, such as the type and array index, but for two: `size`, the
+    value's size in bytes, and `truth`, a bool's value, which lies in the header. `dialect` says
+    which fields the file's engine version writes.
     """
     kind, children = tag.type
     fields = [pack_string(kind), INT32.pack(size), INT32.pack(tag.array_index)]
@@ -209,9 +212,10 @@ def _read_new(tag: Tag, cursor: Cursor, start: int) -> None:
 
 
 def _write_new(tag: Tag, size: int, truth: bool) -> bytes:
-    """Return the bytes after the name in a member's header, for an edit of a file from Unreal 5.4+.
+    """Return the bytes after the name in a member's header, for an edit in Unreal 5.4+.
 
-    `size` is the value's size in bytes, and `truth` a bool's value, which lies in the header.
+    `tag` has the header's fields, such as the type and flags, but for two: `size`, the value's size
+    in bytes, and `truth`, a bool's value, which lies in the header.
     """
     flags = tag.flags | (TRUE if truth else 0) | (_HAS_INDEX if tag.array_index else 0)
     index = INT32.pack(tag.array_index) if flags & _HAS_INDEX else b""
@@ -230,10 +234,10 @@ def _write_type(wire: WireType) -> bytes:
 
 
 def _read_extension(cursor: Cursor) -> bytes:
-    """Read the extension block with which newer engines may end a member's header, and return it.
+    """Read and return the extension block with which newer engines may end a member header.
 
-    Its length varies, so it must be parsed to find the value. Its bytes are kept for edits to write
-    again.
+    `cursor` stands at the block, and is moved past it. Its length varies, so it must be parsed to
+    find the value. Its bytes are kept for edits to write again.
     """
     mask = cursor.byte()
     if not mask & _HAS_OVERRIDE:

@@ -56,9 +56,10 @@ class Cells:
     def __init__(self, schema: Definitions, handles: Handles | None, concealer: Concealer) -> None:
         """Prepare to word the values of entities, for the HTML page's table.
 
-        The table shows an entity's members on the client and the server. `handles` turns a peer's
-        local references into the entities that they name, and is None without --handle. `concealer`
-        blanks out the values that --ignore covers.
+        The table shows an entity's members on the client and the server. `schema` gives their
+        declared names and types, so that values read alike from any file format. `handles` turns a
+        peer's local references into the entities that they name, and is None without --handle.
+        `concealer` blanks out the values that --ignore covers.
         """
         self._schema, self._handles, self._concealer = schema, handles, concealer
 
@@ -180,11 +181,12 @@ class Cells:
         return f"[{quoted(member)}]" if needs_quotes else f".{member}"
 
     def _text(self, side: int, data: object) -> str | None:
-        """Return a plain value as one cell's text for the page's table, or None if it fits none.
+        """Return a value as one cell's text for the page's table, or None if it fits none.
 
-        That table in the HTML report shows an entity's values. A struct with members or a long list
-        takes several rows. A handle, a peer's local reference, shows as the entity that it names in
-        the snapshot with the index `side`.
+        That table in the HTML report shows an entity's values. `data` is one of them as plain
+        Python data, in which a struct is a dict. A struct with members or a long list takes several
+        rows. A handle, a peer's local reference, shows as the entity that it names in the snapshot
+        with the index `side`.
         """
         if isinstance(data, float):
             return brief_float(data, isinstance(data, Float32))
@@ -266,10 +268,10 @@ def _shown(text: str) -> str:
 
 
 def _shown_apart(ours: str | None, theirs: str | None) -> list[str | None]:
-    """Return the client's and the server's differing texts, each cut to fit the HTML page's table.
+    """Return two differing texts of one value, each cut to fit the HTML page's table.
 
-    Long texts that differ only far in are shown from just before that, or they would look alike.
-    None, for an absent value, stays None.
+    `ours` is the client's and `theirs` the server's. None, for an absent value, stays None. Long
+    texts that differ only far in are shown from just before that, or they would look alike.
     """
     pairs = zip_longest(ours or "", theirs or "")
     parting = next((index for index, (one, other) in enumerate(pairs) if one != other), 0)
@@ -326,10 +328,11 @@ def _key_of(found: Finding, depth: int) -> _Key:
 
 
 def _may_be_same_step(one: str, other: str) -> bool:
-    """Return whether a part of a finding's path may name the same thing as that of a table row's.
+    """Return whether two parts of paths may name the same member or list item.
 
-    The HTML page ties findings to its rows of values this way. Equality is not enough: a finding
-    may have [name=bow] for an item that the table has as [2], or the other way round.
+    `one` is from a finding's path, and `other` from that of a row in the HTML page's table of
+    values, which is how the page ties the two. Equality is not enough: a finding may have
+    [name=bow] for an item that the table has as [2], or the other way round.
     """
     are_items = one.startswith("[") and other.startswith("[")
     return one == other or (are_items and ("=" in one) != ("=" in other))

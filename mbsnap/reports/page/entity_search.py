@@ -87,10 +87,11 @@ class _KeyedSearch(EntitySearch):
 
 
 def _own_routes(routes: list[Route]) -> list[Route]:
-    """Return those paths inside a possible entity that do not pass through a key that is an id.
+    """Return those paths in a possible entity that pass through no key that is an id.
 
-    What lies below such a key belongs to another entity, and does not make this one an entity. In
-    {"1": {"Units": {"17": {"Location": ...}}}}, the position is unit 17's, and not level 1's.
+    Each of `routes` is such a path, as a tuple of parts like ".Location". What lies below an id
+    belongs to another entity, and does not make this one an entity. In {"1": {"Units": {"17":
+    {"Location": ...}}}}, the position is unit 17's, and not level 1's.
     """
     return [
         route for route in routes if not any(is_id_key(member_name(step)) for step in route[:-1])

@@ -38,7 +38,8 @@ class Locator:
         """Prepare to find the vector that says where an entity stands, for the HTML page's map.
 
         `pattern` is the user's --position, which the vector's path must end with. With None, the
-        usual names such as Location are tried.
+        usual names such as Location are tried. `schema` helps to decode the values on the way to
+        it, such as a struct that is stored as bytes.
         """
         self._schema = schema
         self.names = [name.lower() for name in USUAL_NAMES]  # that the vector may have
@@ -133,8 +134,9 @@ def path_along(entity: paths.Path, route: Route) -> paths.Path:
 
 
 def has_x_and_y(coordinates: Sequence[object]) -> bool:
-    """Return whether a position's X and Y are known, which is all that the HTML page's
-    map needs.
+    """Return whether a position's X and Y are known, which is all that the HTML map needs.
+
+    `coordinates` are its X, Y and Z, with None for an unknown one.
     """
     return None not in coordinates[:2]
 
@@ -156,9 +158,10 @@ def _coordinates(vector: Value) -> list[object]:
 
 
 def coordinate(value: Value | None) -> object:
-    """Return a vector's X, Y or Z for the HTML page's map, or None if it is absent or no number.
+    """Return a vector's X, Y or Z for the HTML page's map, or None if absent or no number.
 
-    It is a float, or a name such as "NaN" if it is not finite, since JSON has no such numbers.
+    `value` is that part of the vector as the snapshot has it, or None. The result is a float, or a
+    name such as "NaN" if it is not finite, since JSON has no such numbers.
     """
     if not isinstance(value, Scalar):
         return None

@@ -37,7 +37,11 @@ def report_data(result: Result, settings: Settings) -> dict[str, Any]:
 
 
 def _why_no_snapshot(result: Result) -> str:
-    """Return the reason that the HTML page prints after "No map:" if it has no snapshot to draw."""
+    """Return the reason that the HTML page prints after "No map:" if it has no snapshot to draw.
+
+    A map shows where a snapshot's entities stand. The reason follows from which command gave the
+    `result`, and on how many files.
+    """
     if result.command not in _COMMANDS_WITH_MAPS:
         return f"{result.command} does not draw one"
     if len(result.files) > 1:

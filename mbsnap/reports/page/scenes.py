@@ -160,8 +160,9 @@ class Scenes:
     def _sides(self, source: SceneSource) -> list[dict[str, str]]:
         """Return the label and the file of each snapshot in one of the HTML page's maps.
 
-        The labels are "client" and "server", or "after" and "before" for `reconnect`, the command
-        that checks what a player loses by rejoining. A lone snapshot needs none.
+        `source` is what that map of entities is drawn from, and has one snapshot or two. The labels
+        are "client" and "server", or "after" and "before" for `reconnect`, the command that checks
+        what a player loses by rejoining. A lone snapshot needs none.
         """
         names = [""]
         if source.is_compared:

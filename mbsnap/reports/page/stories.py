@@ -40,11 +40,12 @@ def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
 
 
 def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
-    """Return the data for `triage`'s HTML page: each bug that occurs, and all other findings.
+    """Return the data for `triage`'s HTML page: each bug that occurs, and other findings.
 
-    That command groups many matches' desyncs into bugs, by cause. A bug's `best` is its occurrence
-    that is easiest to debug, or None if it no longer occurs. The settings say how to draw the map
-    of entities for each.
+    That command groups many matches' desyncs by cause, into the bugs that `result` lists. A bug's
+    `best` is its occurrence that is easiest to debug, or None if it no longer occurs. Each bug gets
+    a map of entities, for which `settings` say where an entity keeps its position, how to pair
+    entities, and what to hide.
     """
     scenes = Scenes(result, settings, count=len(result.drawn))
     bugs = [_bug_data(bug, bug.best, result, scenes) for bug in result.bugs if bug.best]
@@ -53,10 +54,12 @@ def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
 
 
 def _bug_data(bug: Bug, best: Sighting, result: TriageResult, scenes: Scenes) -> dict[str, Any]:
-    """Return the data for one bug, a group of desyncs with one cause, on `triage`'s HTML page.
+    """Return the data for one bug, a group of desyncs with one cause, on `triage`'s page.
 
-    `best` is its occurrence that is easiest to debug. The page shows the first frame that differs
-    there, with its findings and a map, which `scenes` makes within the page's size budget.
+    `best` is its occurrence that is easiest to debug. The HTML page shows the first frame that
+    differs there, with its findings and a map of entities, which `scenes` makes within the page's
+    size budget. `result` is the whole triage's, and its `drawn` has a function that opens that
+    frame's snapshots.
     """
     episode = best.episode
     listed = listing(episode.findings, result)

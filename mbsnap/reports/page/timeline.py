@@ -66,9 +66,10 @@ class _Series:
 def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:
     """Return the data for `timeline`'s HTML page, which its script draws.
 
-    "timeline" has a lane (a strip of frames) for each client, the frames' findings and maps, and
-    any --watch values. "others" has the findings about the whole run. The settings are for the
-    maps.
+    `result` is one match, compared frame by frame. "timeline" has a lane (a strip of frames) for
+    each client, the frames' findings and maps of entities, and any --watch values. "others" has the
+    findings about the whole run. For the maps, `settings` say where an entity keeps its position,
+    how to pair entities, and what to hide.
     """
     lanes = list(result.lanes())
     runs = [_ClientRun(lane.client, run) for lane in lanes for run in lane.runs]
@@ -151,9 +152,10 @@ def _contents(
     """Return the findings and drawing of entities that the HTML page shows for each run.
 
     A run is a client's frames in a row that differ from the server's in the same way, or all agree.
-    `runs` has all of them, and only those in `drawn` get a drawing (a scene). `drawn` has the most
-    useful first, since the first drawings get the most room. The result is keyed by a run's `id()`,
-    and omits runs with nothing to show.
+    `runs` has all those of the timeline's `result`, and only those in `drawn` get a drawing (a
+    scene). `drawn` has the most useful first, since the first drawings get the most room. For
+    those, `settings` say where an entity keeps its position, how to pair entities, and what to
+    hide. The dict is keyed by a run's `id()`, and omits runs with nothing to show.
     """
     scenes = Scenes(result, settings, count=len(drawn))
     contents: dict[int, dict[str, Any]] = {}
@@ -193,8 +195,9 @@ def _lane_data(
     """Return the data for one client's lane, its strip of frames on `timeline`'s HTML page.
 
     It has a summary, the runs of frames that compare alike, the desyncs and the game's notes.
-    `content_indexes` says, by a run's `id()`, where the page's list of contents has its findings
-    and map.
+    `result`, the whole match's, gives the frame numbers, the desyncs, and how far this client was
+    compared. `content_indexes` says, by a run's `id()`, where the page's list of contents has its
+    findings and map.
     """
 
     def place(frame: int) -> int:

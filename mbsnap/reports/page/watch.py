@@ -29,10 +29,12 @@ _Chart = dict[str, dict[int, _Point]]  # by peer, and then by frame
 
 
 def watch_data(watched: list[Watched], opening_frame: int) -> dict[str, Any]:
-    """Return the data for the HTML page's charts of --watch values, and how many were left out.
+    """Return the data for the HTML page's charts of --watch values.
 
-    Each path gets a chart, with a point for each peer and frame. Where not all fit, the paths that
-    differ first stay, and the frames near `opening_frame`, which the page shows when it opens.
+    Each of `watched` is what one path holds in one frame, on a client and on the server. Each path
+    gets a chart, with a point for each peer and frame. Where not all fit, the paths that differ
+    first stay, and the frames near `opening_frame`, which the page shows when it opens. The values
+    left out are counted.
     """
     nearest_first = sorted(watched, key=lambda row: abs(row.frame - opening_frame))
     ranked = [row.path for row in watched if row.differs] + [row.path for row in nearest_first]

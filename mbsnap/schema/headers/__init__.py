@@ -93,11 +93,11 @@ def _all_type_names(index: Index, with_save_classes: bool, place: str) -> list[s
 
 
 def _may_be_saved(index: Index, uclass: Declaration) -> bool:
-    """Return whether a class may be a save game or a player state, and so belongs in a schema.
+    """Return whether the C++ class `uclass` may be a save game or a player state.
 
-    That is judged by its first base outside the project's sources, which `index` holds. A class
-    under USaveGame may be, and so may one under an unfamiliar base. One under AActor or
-    UMassProcessor is not.
+    If so, it belongs in a schema. That is judged by its first base that is not in `index`, which
+    has the types of the project's sources. A class under USaveGame may be, and so may one under an
+    unfamiliar base. One under AActor or UMassProcessor is not.
     """
     base = index.lineage(uclass)[-1].base
     return base not in UNSAVED_BASES and not base.endswith(UNSAVED_ENDINGS)

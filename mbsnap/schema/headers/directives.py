@@ -60,9 +60,10 @@ class Directives:
     def _sort_branches(self, branches: list[Region], mask: str) -> None:
         """Decide, for each branch of one whole #if, whether its code is to be read or skipped.
 
-        A branch that is never built, as under `#if 0`, goes into `hidden`. One that depends on the
-        build goes into `undecided`, which makes the defaults in it unknown. `mask` is the file's
-        text without comments and strings, in which brackets are counted.
+        `branches` are the stretches of the file under that #if and its #elifs and #else, in order.
+        One that is never built, as under `#if 0`, goes into `hidden`. One that depends on the build
+        goes into `undecided`, which makes the defaults in it unknown. `mask` is the file's text
+        without comments and strings, in which brackets are counted.
         """
         # A branch's label is its condition, or "else".
         kept = [branch for branch in branches if branch.label != "0"]

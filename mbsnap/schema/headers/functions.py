@@ -230,10 +230,11 @@ def _with_definition(declared: Function, defined: list[Function], full_name: str
 
 
 def _read_function(source: CppSource, position: int) -> Function | None:
-    """Parse the C++ function whose name is at offset `position`, to learn what members it sets.
+    """Parse a function in the C++ file `source`, to learn what members it sets.
 
-    Return None if it is deleted or const, since neither can change one. If it cannot be parsed or
-    is only declared, the result's `obstacle` is a message that says so.
+    `position` is the offset of its name. Return None if it is deleted or const, since neither can
+    change a member. If it cannot be parsed or is only declared, the result's `obstacle` is a
+    message that says so.
     """
     # The mask is the file's text with comments and strings blanked.
     opening = source.mask.index("(", position)
@@ -277,9 +278,10 @@ def _stand_in_parameters(code: str) -> list[Parameter]:
 
 
 def _definition_end(source: CppSource, position: int) -> int:
-    """Return the offset just after a C++ function's body, so that it can be cut out and parsed.
+    """Return the offset just after a C++ function's body, so that it can be parsed alone.
 
-    `position` is that of the colon before its initialiser list, or of its opening brace.
+    `source` is its file. `position` is the offset there of the colon before its initialiser list,
+    or of its opening brace.
     """
     # The mask is the file's text with comments and strings blanked.
     while not source.mask.startswith("{", position):

@@ -72,9 +72,11 @@ class Index:
             self._files_defining[name].append(file)
 
     def _note_types(self, file: str) -> None:
-        """Record a header's USTRUCTs, UCLASSes, UENUMs and delegates, so they can be found by name.
+        """Record a header's USTRUCTs, UCLASSes, UENUMs and delegates, to be found by name.
 
-        Any UPROPERTY outside those types is recorded too, to tell the user that it is in no schema.
+        `file` is its path, under which `texts` has its contents. Of a .cpp file, only delegates are
+        recorded. Any UPROPERTY outside a header's types is recorded too, to tell the user that it
+        is in no schema.
         """
         text = self.texts[file]
         self.delegates.update(_DELEGATE.findall(text))

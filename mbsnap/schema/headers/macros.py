@@ -65,9 +65,10 @@ def direct_expansions(
 
 
 def _arguments(source: CppSource, opening: int) -> list[str]:
-    """Return the code of each argument in a use of a C++ macro, so that the macro can be expanded.
+    """Return the code of each argument in a use of a C++ macro, so that it can be expanded.
 
-    `opening` is the offset of its `(` in the file. A comma inside inner brackets splits nothing.
+    `source` is the file that uses it, and `opening` is the offset there of its `(`. A comma inside
+    inner brackets splits nothing.
     """
     start, end = opening + 1, source.after_bracket(opening) - 1
     code = source.code[start:end]

@@ -136,10 +136,10 @@ def _read_property(owner: Declaration, macro: re.Match[str]) -> Iterator[Propert
 
 
 def _declaration_span(source: CppSource, start: int) -> TextSpan:
-    """Return the offsets from a C++ member's type to its semicolon, so that it can be parsed alone.
+    """Return the offsets from a C++ member's type to its semicolon, to parse it alone.
 
-    `start` is just after its UPROPERTY(...). Macros and attributes before the type are skipped.
-    Raise if the semicolon is missing.
+    `source` is its file, and `start` is the offset just after its UPROPERTY(...). Macros and
+    attributes before the type are skipped. Raise if the semicolon is missing.
     """
     while macro := _LEADING_MACRO.match(source.mask, start):
         start = source.after_bracket(macro.start("opening")) if macro["opening"] else macro.end()

@@ -84,9 +84,9 @@ def _enum_base_and_brace(
 ) -> tuple[str, int]:
     """Return a UENUM's underlying type, and the offset of the brace before its enumerators.
 
-    `head` is the match of what lies between UENUM(...) and the first `brace`. That is not always
-    the right one: in the old form `namespace EKind { enum Type { ... } }`, the enumerators follow a
-    second. An error cites `macro_position`, the offset of UENUM.
+    `source` is its C++ file, and `head` is the match of what lies between UENUM(...) and the first
+    `brace`. That brace is not always the right one: in the old form `namespace EKind { enum Type {
+    ... } }`, the enumerators follow a second. An error cites `macro_position`, the offset of UENUM.
     """
     base = head["base"]
     if head["keyword"] == "namespace":

@@ -284,6 +284,9 @@ class Initialisers:
         `node` is the parsed expression, `call` its callee and arguments if it is a call, and
         `scope` tells what its names mean. Any other expression, or text that did not decode, gives
         an Unknown, the marker for a default that cannot be worked out.
+
+        `cpp_type` is the member's type. It decides what empty text becomes ("None" for a name or
+        path), and an FAnsiString gives an Unknown unless its text is ASCII.
         """
         if call.callee in _STRING_WRAPPERS and len(call.arguments) == 1:
             return self.evaluate(call.arguments[0], cpp_type, scope)
