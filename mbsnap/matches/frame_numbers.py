@@ -6,6 +6,7 @@ were given wherever they can, and nobody may change one.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
+from itertools import groupby
 
 from mbsnap.settings.scope import Span
 
@@ -15,9 +16,28 @@ def in_any(lists: Collection[list[int]]) -> list[int]:
 
     The result may be one of the lists themselves, and must not be changed.
     """
-    longest = max(lists, key=len)
-    with_more = [numbers for numbers in lists if numbers and numbers != _beside(longest, numbers)]
-    return sorted(set(longest).union(*with_more)) if with_more else longest
+    union = max(lists, key=len)
+    for numbers in filter(None, lists):
+        before, between, after = _split_around(numbers, union)
+        if between and between != _beside(union, between):
+            union = sorted({*union, *numbers})
+        elif before or after:  # as usual, a peer has merely begun earlier or ended later
+            union = [*before, *union, *after]
+    return union
+
+
+def runs_lacking_in(numbers: list[int], every_number: list[int]) -> list[list[int]]:
+    """Return the runs of neighbours in `every_number` that a peer's frame `numbers` lack.
+
+    Both lists are sorted, and the first is a part of the second, but not empty. Each run is one gap
+    to warn of: [2, 5] lacks [1], [3, 4] and [6] of the frames 1 to 6.
+    """
+    before, between, after = _split_around(every_number, numbers)
+    gaps = []
+    if len(between) > len(numbers):
+        runs = groupby(between, set(numbers).__contains__)
+        gaps = [list(run) for is_present, run in runs if not is_present]
+    return [run for run in (before, *gaps, after) if run]
 
 
 def in_all(lists: Collection[list[int]]) -> list[int]:
@@ -65,6 +85,15 @@ def stops_before_half(numbers: list[int], first: int, last: int) -> bool:
     """
     start = bisect_left(numbers, first)
     return 2 * (bisect_right(numbers, last) - start) < len(numbers) - start
+
+
+def _split_around(numbers: list[int], others: list[int]) -> tuple[list[int], list[int], list[int]]:
+    """Return the frame numbers before the first of the others, those among them, and those after.
+
+    Both lists are sorted, and `others` is not empty. Peers mostly differ in the outer parts alone.
+    """
+    start, end = bisect_left(numbers, others[0]), bisect_right(numbers, others[-1])
+    return numbers[:start], _beside(numbers, others), numbers[end:]
 
 
 def _beside(numbers: list[int], others: list[int]) -> list[int]:

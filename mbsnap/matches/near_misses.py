@@ -96,6 +96,8 @@ def near_misses(
     samples = [*fitting[:_FIRST_SAMPLES], *fitting[:: len(fitting) // _SPREAD_SAMPLES + 1]]
     forms = list(dict.fromkeys(map(_form_of, filter(None, map(regex.search, samples)))))
     yield from _with_a_further_checksum(lines, by_line, fitting, forms[0].label)
+    if len(fitting) == len(lines) - 1 and not by_line[-1]:
+        return  # every whole line fits, as in a log that has nothing but checksums
 
     begins_alike = re.compile("|".join(dict.fromkeys(f"^{form.start}" for form in forms))).match
     both_labels = dict.fromkeys(form.both_labels for form in forms if form.both_labels)

@@ -2,10 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import groupby
 
 from mbsnap.findings import Finding, finding
-from mbsnap.matches.frame_numbers import in_any, stops_before_half
+from mbsnap.matches.frame_numbers import in_any, runs_lacking_in, stops_before_half
 from mbsnap.matches.match import Match
 from mbsnap.wording import plural
 
@@ -50,7 +49,6 @@ def missing_frames(match: Match) -> Iterator[Finding]:
             continue
         runs = [
             [match.own_number(peer, frame) for frame in run]
-            for is_present, run in groupby(every_frame, set(numbers).__contains__)
-            if not is_present
+            for run in runs_lacking_in(numbers, every_frame)
         ]
         yield from match.frames[peer].missing_frames(peer, runs)
