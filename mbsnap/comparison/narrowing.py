@@ -312,10 +312,11 @@ class Narrower:
     def _fragment_steps(self, ours: Column, theirs: Column, type_: Type) -> Steps | None:
         """Return the path steps, such as [_structType=Health], to one entity's fragments.
 
-        Fragments are its components. It is None unless the client's (`ours`) and the server's have
-        distinct types in the same order, and so can be compared by position. `type_` is their
-        declared type. Lists of the same types get the very same object, by which the caller groups
-        them.
+        Fragments are its components, and `ours` and `theirs` are the client's and the server's
+        lists of them, declared as `type_`. It is None unless both have distinct types in the same
+        order, and so can be compared by position. Where the file's own tags name the types, lists
+        of the same types get the very same object, by which the caller groups them. It also notes
+        that fragments were met, for the diagnoses that need some.
         """
         # A codec reads one type, so lists with the same codecs can share an answer.
         archetype = (type_, *ours.codecs, *theirs.codecs)

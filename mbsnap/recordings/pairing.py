@@ -296,10 +296,12 @@ class _Uses:
     """Works out from the user's settings what a difference in each column's sums would mean."""
 
     def __init__(self, settings: Comparison, severity: Mapping[str, str]) -> None:
-        """Keep the user's settings that could excuse a differing checksum, for `of` to consult.
+        """Keep the user's settings that can make a differing checksum less than a sure desync.
 
-        `severity` is the level that the user gave each rule, if any. A checksum covers all
-        entities, so patterns that name one entity are widened to any.
+        Each checksum is later sorted by these into ignored, in doubt until values are seen, or a
+        desync. `settings` have the paths to ignore and the tolerances. `severity` is the level that
+        the user gave each rule, if any. A checksum covers all entities, so patterns that name one
+        entity are widened to any.
         """
         self._general_ignores = [pattern for pattern in settings.ignore if pattern.is_general]
         # A struct's members go unchecked while some entity has it on one peer only. So note if the

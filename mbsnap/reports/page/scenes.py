@@ -127,6 +127,10 @@ class Scenes:
         such as move) at their goals. Tables of their members' values come with it. `source` has the
         snapshots and their findings. Every entity or agent with a finding is drawn, and about
         `most_unmarked` others, to keep the page small.
+
+        The data also has the names and files of the "sides", which tasks were merged into which
+        ("merges"), whether the settings hide any findings ("hides"), and "why" there is no map of
+        entities, if there is none.
         """
         # The ids that earlier frames' maps marked, which stay so that the reader can trace them.
         followed = self._values.followed
