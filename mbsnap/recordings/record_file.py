@@ -16,7 +16,7 @@ _MAGIC = b"MBREC\r\n\x1a"
 _FILE_HEAD_SIZE = len(_MAGIC) + 4  # the version follows
 _RECORD_HEAD = struct.Struct("<4sIII")  # tag, the payload's size and CRC-32, the CRC-32 of those
 _PIECE = 1 << 18  # bytes to check at once, which are few enough to stay in the processor's cache
-_READ_AHEAD = 1 << 16  # bytes, so that a run of small records need not each open the file
+_READ_AHEAD = 1 << 18  # bytes, so that a run of small records need not each open the file
 
 
 class RecordPlace(NamedTuple):
