@@ -9,8 +9,7 @@ from functools import partial
 
 from mbsnap.comparison.absences import groups_at
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.diagnoses.evidence import DiffEvidence, Sign
-from mbsnap.diagnoses.tasks import RecordMember, errors_by_member
+from mbsnap.diagnoses.evidence import DiffEvidence, RecordMember, Sign
 from mbsnap.findings import Finding
 from mbsnap.massbattle.battle import Battle
 from mbsnap.values.batches import FIRST_FEW
@@ -61,7 +60,7 @@ def in_task_records(evidence: DiffEvidence) -> Iterator[Sign]:
     """
     server = evidence.server_battle
     battles = {"client": evidence.client_battle, "server": server}
-    for member, errors in errors_by_member(evidence).items():
+    for member, errors in evidence.errors_by_record_member.items():
         owner = server.agent_type if member.is_of_agents else server.task_type
         declared = owner.member(member.name)
         has_a_default = declared and declared.is_defaulted and member.name != "TrackedAgents"

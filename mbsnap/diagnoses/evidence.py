@@ -1,5 +1,6 @@
 """What a diagnosis may look at, and what it gives back."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from mbsnap.comparison.conclusion import is_caveat
 from mbsnap.comparison.divergence import Divergence
 from mbsnap.findings import Finding
 from mbsnap.massbattle.battle import Battle
+from mbsnap.values.paths import Path
 
 if TYPE_CHECKING:  # a plain diff has no match, and need not wait for these
     from mbsnap.matches.match import Match
@@ -24,6 +26,13 @@ class Sign(NamedTuple):
     message: str
     details: dict[str, object] | None = None  # further keys for the JSON report
     roots: Sequence[Finding] = ()  # the findings that may be the fault itself, if it can tell
+
+
+class RecordMember(NamedTuple):
+    """A member of every task, or of every agent."""
+
+    name: str
+    is_of_agents: bool
 
 
 class DiffEvidence:
@@ -73,6 +82,34 @@ class DiffEvidence:
         Diagnoses use it to explain differences in those, such as a missing or renumbered task.
         """
         return Battle(self.comparer.server)
+
+    @cached_property
+    def errors_by_record_member(self) -> dict[RecordMember, list[Finding]]:
+        """Return the errors in tasks (orders) and their agents (units), by the member they are in.
+
+        A key has the member's name, and whether it is an agent's. Only the first error in each task
+        or agent is kept, so that diagnoses can count how many a member differs in.
+        """
+        server = self.server_battle
+        if not server.place:
+            return {}
+        tasks_path = server.path
+        # A file may hold one task by itself, and then no step picks it from a list.
+        task_depth = len(tasks_path) if server.is_one_task else len(tasks_path) + 1
+        agent_depth = task_depth + 2  # past TrackedAgents, and the step that picks the agent
+        first_errors: dict[tuple[str, bool], dict[Path, Finding]] = defaultdict(dict)
+        for error in self.errors:
+            steps = error.steps
+            is_in_a_task = len(steps) > task_depth and steps[: len(tasks_path)] == tasks_path
+            if is_in_a_task and error.rule != "moved":
+                is_in_an_agent = (
+                    steps[task_depth].name == "TrackedAgents" and len(steps) > agent_depth
+                )
+                depth = agent_depth if is_in_an_agent else task_depth
+                first_errors[steps[depth].name, is_in_an_agent].setdefault(steps[:depth], error)
+        return {
+            RecordMember(*member): [*errors.values()] for member, errors in first_errors.items()
+        }
 
 
 @dataclass(frozen=True)

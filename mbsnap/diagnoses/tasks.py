@@ -1,6 +1,5 @@
 """Notices tasks that one side lacks, has numbered otherwise, or has merged otherwise."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from mbsnap.diagnoses.evidence import DiffEvidence, Sign
 from mbsnap.findings import Finding
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import MERGE_MEMBERS
-from mbsnap.values.paths import Label, Path
+from mbsnap.values.paths import Label
 from mbsnap.wording import plural
 
 _MOST_IDS = 5  # that a message lists
@@ -20,13 +19,6 @@ class _LoneTasks(NamedTuple):
     on_client: list[Label]
     on_server: list[Label]
     twins: dict[Label, Label]  # from a client's task to the server's that has the same agents
-
-
-class RecordMember(NamedTuple):
-    """A member of every task, or of every agent."""
-
-    name: str
-    is_of_agents: bool
 
 
 def task_renumbered(evidence: DiffEvidence) -> Iterator[Sign]:
@@ -76,7 +68,7 @@ def merge_state(evidence: DiffEvidence) -> Iterator[Sign]:
     `bMergedShell`, the mark of an emptied task, on the server only. `evidence` has two snapshots
     and their differences.
     """
-    by_member = errors_by_member(evidence)
+    by_member = evidence.errors_by_record_member
     count = sum(len(errors) for member, errors in by_member.items() if member.name in MERGE_MEMBERS)
     if count:
         message = (
@@ -84,32 +76,6 @@ def merge_state(evidence: DiffEvidence) -> Iterator[Sign]:
             "compare the merge trees that `mbsnap inspect` shows"
         )
         yield Sign(count, message)
-
-
-def errors_by_member(evidence: DiffEvidence) -> dict[RecordMember, list[Finding]]:
-    """Return a diff's errors in tasks (orders) and their agents (units), by the member they are in.
-
-    A key has the member's name, and whether it is an agent's. Only the first error in each task or
-    agent is kept, so that diagnoses can count how many a member differs in.
-
-    `evidence` has the diff's errors, and says where the server's snapshot keeps its tasks.
-    """
-    server = evidence.server_battle
-    if not server.place:
-        return {}
-    tasks_path = server.path
-    # A file may hold one task by itself, and then no step picks it from a list.
-    task_depth = len(tasks_path) if server.is_one_task else len(tasks_path) + 1
-    agent_depth = task_depth + 2  # past TrackedAgents, and the step that picks the agent
-    first_errors: dict[tuple[str, bool], dict[Path, Finding]] = defaultdict(dict)
-    for error in evidence.errors:
-        steps = error.steps
-        is_in_a_task = len(steps) > task_depth and steps[: len(tasks_path)] == tasks_path
-        if is_in_a_task and error.rule != "moved":
-            is_in_an_agent = steps[task_depth].name == "TrackedAgents" and len(steps) > agent_depth
-            depth = agent_depth if is_in_an_agent else task_depth
-            first_errors[steps[depth].name, is_in_an_agent].setdefault(steps[:depth], error)
-    return {RecordMember(*member): [*errors.values()] for member, errors in first_errors.items()}
 
 
 def _lone_tasks(evidence: DiffEvidence) -> _LoneTasks:
