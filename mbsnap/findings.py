@@ -207,6 +207,15 @@ class Finding:
         return "evidence" in self.details
 
     @property
+    def is_of_an_unused_pattern(self) -> bool:
+        """Return whether it says that a setting, such as a pattern of --ignore, matched nothing.
+
+        Such a note is about the settings and not the snapshot. It holds for a run over many files
+        only if every file has it.
+        """
+        return self.rule.startswith("unused-")
+
+    @property
     def is_of_a_seed(self) -> bool:
         """Return whether this reported difference is in a member named like a random seed.
 

@@ -29,7 +29,7 @@ def is_caveat(found: Finding) -> bool:
     """
     # The list of orders to units lies at another path, but only as one file holds nothing else.
     is_tasks_alone = found.rule == "task-array-differs" and found.severity == "note"
-    return found.rule in _CAVEATS or found.rule.startswith("unused-") or is_tasks_alone
+    return found.rule in _CAVEATS or found.is_of_an_unused_pattern or is_tasks_alone
 
 
 def conclude(comparer: Comparer, command: str) -> DiffResult:

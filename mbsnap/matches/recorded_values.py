@@ -161,5 +161,5 @@ def _diff(frames: Frames, difference: Difference, settings: Settings) -> Diff:
     diff = compare_snapshots(client, server, settings.comparison)
     # A pattern that matches nothing here may well match what was left out.
     findings = diff.result.findings
-    diff.result.findings = [found for found in findings if not found.rule.startswith("unused-")]
+    diff.result.findings = [found for found in findings if not found.is_of_an_unused_pattern]
     return diff

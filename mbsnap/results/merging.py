@@ -43,10 +43,10 @@ class UnusedPatterns:
         Only the notes that every result so far has had are remembered, for `notes` to give at the
         end: a pattern that matches in any one file or frame is not unused.
         """
-        notes = list(filter(_is_of_an_unused_pattern, result.findings))
+        notes = [found for found in result.findings if found.is_of_an_unused_pattern]
         if notes:
             result.findings = [
-                found for found in result.findings if not _is_of_an_unused_pattern(found)
+                found for found in result.findings if not found.is_of_an_unused_pattern
             ]
         # `caveats` is None if no data was looked at, which says nothing about any pattern.
         was_looked_at = result.caveats is not None
@@ -61,11 +61,3 @@ class UnusedPatterns:
         An example is a path after --ignore. The report lists these, since they may be misspelled.
         """
         return list(self._notes.values()) if self._notes else []
-
-
-def _is_of_an_unused_pattern(found: Finding) -> bool:
-    """Return whether a finding says that a pattern, such as one of --ignore, matched nothing.
-
-    Such a note holds for a run over many files only if every file has it.
-    """
-    return found.rule.startswith("unused-")

@@ -242,7 +242,7 @@ class TimelineResult(DiffResult):
         self.add_counts(other)
         # A user's pattern that matches nothing in `other` may well be meant for this result's
         # files.
-        self.findings += [found for found in other.findings if not found.rule.startswith("unused-")]
+        self.findings += [found for found in other.findings if not found.is_of_an_unused_pattern]
         self.episodes = sorted([*self.episodes, *other.episodes], key=attrgetter("first_frame"))
         self.diagnoses = self.diagnoses_of_episodes()
 

@@ -161,7 +161,7 @@ class _FrameLearner:
         client, server, left_out = narrower.excerpts()
         lesson = self._lesson(number, difference, client, server)
         # A pattern that matches nothing here may well match what was left out.
-        findings = [found for found in lesson.findings if not found.rule.startswith("unused-")]
+        findings = [found for found in lesson.findings if not found.is_of_an_unused_pattern]
         return lesson._replace(findings=findings, left_out=left_out)
 
     def _lesson(

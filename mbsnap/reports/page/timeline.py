@@ -100,7 +100,7 @@ def _is_of_the_whole_run(found: Finding) -> bool:
     Those are the findings about no one frame, about a setting that had no effect, or about data
     that went unchecked. A reader of the HTML report would overlook them under a single frame.
     """
-    is_of_a_setting = found.rule.startswith("unused-")
+    is_of_a_setting = found.is_of_an_unused_pattern
     return found.frame is None or found.rule in _RULES_OF_THE_RUN or is_of_a_setting
 
 
