@@ -13,7 +13,7 @@ from typing import NamedTuple
 from mbsnap.values.declared import Type
 from mbsnap.values.model import FLOAT32, RECORDED, Scalar, Value, narrow, text_of
 from mbsnap.values.names import short_name
-from mbsnap.values.spelling import NON_FINITE, number
+from mbsnap.values.spelling import EXACT_IN_DOUBLE, NON_FINITE, TICKS_IN_SECOND, number
 from mbsnap.values.wire import TEXT_FORMS
 
 PIE_PREFIX = re.compile(r"UEDPIE_\d+_", re.IGNORECASE)  # on a level that is played in the editor
@@ -22,9 +22,7 @@ _TIMESPAN = re.compile(
     r"(?P<sign>[-+])(?:(?P<days>\d{1,9})\.)?"
     r"(?P<hours>\d\d):(?P<minutes>\d\d):(?P<seconds>\d\d)\.(?P<fraction>\d+)"
 )
-_TICKS_IN_SECOND = 10**7
 _LATEST_TICKS = 3 * 10**18  # in the year 9507, so that a datetime can hold it
-_EXACT_IN_DOUBLE = 1 << 53  # a double holds every integer below this
 
 # For each width: how to pack two floats, how to unpack those bytes as integers, and the sign bit.
 _SINGLE_BITS = struct.Struct("<2f").pack, struct.Struct("<2i").unpack, 1 << 31
@@ -265,7 +263,7 @@ def is_rounded_text_of(written: Scalar, recorded: Scalar) -> bool:
         return False
     if recorded.codec.form == "ticks":
         return type(shown) is str and _is_time_of(shown, exact)
-    if abs(exact) < _EXACT_IN_DOUBLE or type(shown) not in (int, float) or shown == exact:
+    if abs(exact) < EXACT_IN_DOUBLE or type(shown) not in (int, float) or shown == exact:
         return False
     signed = exact - (1 << 64) if exact >= 1 << 63 else exact
     return shown == signed or (type(shown) is float and shown == float(signed))
@@ -280,10 +278,10 @@ def _is_time_of(text: str, ticks: int) -> bool:
     if span := _TIMESPAN.fullmatch(text):
         hours = int(span["days"] or 0) * 24 + int(span["hours"])
         written_seconds = (hours * 60 + int(span["minutes"])) * 60 + int(span["seconds"])
-        seconds, fraction = divmod(abs(ticks), _TICKS_IN_SECOND)
+        seconds, fraction = divmod(abs(ticks), TICKS_IN_SECOND)
         has_same_sign = (span["sign"] == "-") == (ticks < 0)
         has_same_fraction = f"{fraction:07}00".startswith(span["fraction"])
         return has_same_sign and seconds == written_seconds and has_same_fraction
-    seconds = min(max(ticks, 0), _LATEST_TICKS) // _TICKS_IN_SECOND
+    seconds = min(max(ticks, 0), _LATEST_TICKS) // TICKS_IN_SECOND
     moment = datetime.min + timedelta(seconds=seconds)
     return text == f"{moment.year:04}.{moment:%m.%d-%H.%M.%S}"

@@ -13,14 +13,13 @@ from mbsnap.values import export_text
 from mbsnap.values.canonical import plain
 from mbsnap.values.model import NAME, List, Map, Raw, Scalar, Struct, Value, narrow, text_of
 from mbsnap.values.names import STRUCT_TYPE, fold, short_name
-from mbsnap.values.spelling import as_bytes, as_map, number
+from mbsnap.values.spelling import BOOLS, as_bytes, as_map, number
 from mbsnap.values.wire import short_type_name, struct_type
 
 _VECTOR_MEMBERS = {("x", "y"), ("x", "y", "z"), ("x", "y", "z", "w"), ("pitch", "yaw", "roll")}
 _VECTOR_TYPES = {2: "Vector2D", 3: "Vector", 4: "Vector4"}  # by how many members they have
 _SIX_DECIMALS = re.compile(r"-?[0-9]{1,30}\.[0-9]{6}")
 _PLAIN_TEXT = {"flags", "invariant", "namespace", "key", "source"}  # an unformatted FText's members
-_BOOLS = {"true": True, "false": False}
 
 
 def is_vector(struct: Struct) -> bool:
@@ -173,7 +172,7 @@ def key_from_text(key: Value, other: Value) -> Value:
     if not isinstance(other, Scalar):
         return export_text.parse_struct(text) or key
     if type(other.value) is bool:
-        return Scalar(_BOOLS.get(text.lower(), text))
+        return Scalar(BOOLS.get(text.lower(), text))
     parsed = number(text, integral=type(other.value) is int)
     if type(parsed) is not float:
         return Scalar(parsed)

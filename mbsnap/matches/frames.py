@@ -13,13 +13,11 @@ from typing import Self
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import LAZY_FROM
-from mbsnap.results.episodes import Note
+from mbsnap.results.episodes import END_OF_TICK, Note
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff
 from mbsnap.wording import runs_of
-
-END_OF_TICK = ""  # the name of the checkpoint that has none
 
 # Opens a capture. The caller chooses it, so that one that meets several clients is opened once.
 Read = Callable[["Capture"], Snapshot]

@@ -8,11 +8,12 @@ from typing import Self
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
 from mbsnap.matches.frame_numbers import in_any
-from mbsnap.matches.frames import END_OF_TICK, Capture, Frame, FrameSource, Read, Survey
+from mbsnap.matches.frames import Capture, Frame, FrameSource, Read, Survey
 from mbsnap.matches.log_columns import LogColumn
 from mbsnap.matches.log_pairs import ColumnPair, Side, frames_in_doubt
 from mbsnap.matches.spreadsheets import refuse_if_altered
 from mbsnap.results.base import DiffResult
+from mbsnap.results.episodes import END_OF_TICK
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot_diff import Diff
 from mbsnap.values.paths import member_step

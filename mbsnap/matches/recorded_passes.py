@@ -10,11 +10,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mbsnap.matches.passes import PassPair, end_of_join, passes_that_must_agree
-from mbsnap.recordings.moments import END_OF_TICK
 from mbsnap.recordings.pairing import SHOWN, ColumnPairing, PairedColumn, Use
 from mbsnap.recordings.recording import RecordedMoment, Recording
 from mbsnap.recordings.shared_ids import SwapFinder
 from mbsnap.recordings.sum_findings import SumsSideBySide
+from mbsnap.results.episodes import END_OF_TICK
 
 
 class Difference(NamedTuple):

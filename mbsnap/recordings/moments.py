@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 from mbsnap.recordings.record_file import RecordPlace
 from mbsnap.recordings.records import SumsRecord
+from mbsnap.results.episodes import END_OF_TICK
 
-END_OF_TICK = ""  # the name of the checkpoint that has none
 Passes = dict[str, list[int]]  # a tick's moments by checkpoint: one for each time that it was run
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mbsnap.findings import Diagnosis, Finding
 
+END_OF_TICK = ""  # the name of the checkpoint that has none
 BLIP = 10  # ticks: the longest episode that does not count as lasting, if it heals
 
 

@@ -10,8 +10,9 @@ from mbsnap.diagnoses.table import diagnosed
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
 from mbsnap.inputs.batch import attempt
-from mbsnap.matches.frames import END_OF_TICK, Capture, Frame, Read, last_in_common
+from mbsnap.matches.frames import Capture, Frame, Read, last_in_common
 from mbsnap.results.base import UNCHECKED, Result
+from mbsnap.results.episodes import END_OF_TICK
 from mbsnap.results.timeline import Watched
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot

@@ -49,10 +49,10 @@ NON_FINITE = {"NaN": float("nan"), "Infinity": float("inf"), "-Infinity": -float
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 _MOST_BITS = 1000  # a longer integer may overflow a float
-_EXACT_IN_DOUBLE = 1 << 53  # a double holds every integer below this
+EXACT_IN_DOUBLE = 1 << 53  # a double holds every integer below this
 _SHORTEST_BODY = 13  # bytes in a serialised struct: the end mark and a trailer
-_BOOLS = {"true": True, "false": False}
-_TICKS_IN_SECOND = 10**7
+BOOLS = {"true": True, "false": False}
+TICKS_IN_SECOND = 10**7
 _DATES_END = 3_155_378_976 * 10**9  # ticks, at the end of the year 9999
 _TEXT_MAP = Codec(source=export_text.TEXT)
 # For a list with no declared type, one of whose items shows that they are instanced structs.
@@ -316,7 +316,7 @@ def scalar(value: Scalar, type_: Type) -> Scalar:
     if kind == "float":
         return value if form == "float32" else Scalar(narrow(content), FLOAT32)
     # Unlike a C++ double, JSON Schema's plain number holds any integer exactly.
-    is_double = type(content) is float or abs(content) < _EXACT_IN_DOUBLE or type_.name == "double"
+    is_double = type(content) is float or abs(content) < EXACT_IN_DOUBLE or type_.name == "double"
     return Scalar(float(content) if is_double else content)
 
 
@@ -366,7 +366,7 @@ def as_date(ticks: int) -> str | None:
     An edit needs that where the file has its dates as text. Return None if the text cannot hold the
     ticks: they are out of range, or not a whole second.
     """
-    seconds, rest = divmod(ticks, _TICKS_IN_SECOND)
+    seconds, rest = divmod(ticks, TICKS_IN_SECOND)
     if rest or not 0 <= ticks < _DATES_END:
         return None
     moment = datetime.min + timedelta(seconds=seconds)
@@ -518,4 +518,4 @@ def _bool_key(key: Value) -> Value:
     JSON's keys are always text, even for a map whose keys are declared as bools.
     """
     text = (text_of(key) or "").lower()
-    return Scalar(_BOOLS[text]) if text in _BOOLS else key
+    return Scalar(BOOLS[text]) if text in BOOLS else key

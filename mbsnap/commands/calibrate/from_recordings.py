@@ -18,10 +18,10 @@ from mbsnap.matches.recorded import Recorded
 from mbsnap.matches.recorded_passes import Difference, RecordingPair
 from mbsnap.matches.recorded_values import open_frame
 from mbsnap.recordings.columns import WholeFrame, read_frame
-from mbsnap.recordings.moments import END_OF_TICK
 from mbsnap.recordings.narrowing import FrameNarrower, can_narrow
 from mbsnap.recordings.pairing import SHOWN, Use
 from mbsnap.recordings.shared_ids import SwapFinder
+from mbsnap.results.episodes import END_OF_TICK
 from mbsnap.settings.run import Settings
 from mbsnap.timelines.gaps import EVERY_FRAME_PARTIAL
 from mbsnap.values.paths import Pattern, printed
