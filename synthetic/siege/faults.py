@@ -33,8 +33,9 @@ class Fault:
     onsets: range = range(6, 22)
     # The ticks from the onset to the first difference. A plant that misses them is drawn again.
     delays: range = range(14)
-    # The ticks from a resync that does no harm to the first difference, if there is such a resync.
-    harmless_resync: range | None = None
+    # A restore that has nothing to do with the fault, and the ticks from it to the desync.
+    harmless_restore: str | None = None
+    harmless_gaps: range | None = None
     facts: dict = field(default_factory=dict)  # those of the faulty peer that are its own
     generator: str | None = None  # "xorshift" or "pcg", or either
     undeclared: str | None = None  # a local type that the config and SetLocal leave out
@@ -235,20 +236,32 @@ PLAIN_FAULTS = (
     | UNSYNCED_GENERATOR
     | UNINITIALISED_MEMORY
 )
-# These resyncs restore everything. The truth is the plain fault's, so `after-resync` is wrong.
-DECOYS = {
-    f"{name}+recent-resync": replace(PLAIN_FAULTS[name], harmless_resync=range(1, 9))
-    for name in (
-        "move-is-lost",
-        "trade-settles-late",
-        "fused-multiply-add",
-        "effect-draws-xorshift",
-        "panel-writes-stance",
-    )
-} | {
-    f"{name}+old-resync": replace(
-        PLAIN_FAULTS[name], harmless_resync=range(15, 25), onsets=range(26, 34)
-    )
-    for name in ("spawns-twice", "victim-from-local-generator", "console-gives-gold")
-}
+
+RECENT, OLD = range(1, 9), range(15, 25)
+
+
+def _decoys(restore, gaps, *names):
+    """Return these faults, each of which now happens to follow a restore that loses nothing.
+
+    The truth stays that of the plain fault, so `after-resync` is wrong.
+    """
+    age, onsets = ("old", range(26, 34)) if gaps is OLD else ("recent", range(10, 22))
+    return {
+        f"{name}+{age}-{restore}": replace(
+            PLAIN_FAULTS[name], harmless_restore=restore, harmless_gaps=gaps, onsets=onsets
+        )
+        for name in names
+    }
+
+
+DECOYS = (
+    _decoys("resync", RECENT, "move-is-lost", "trade-settles-late", "fused-multiply-add")
+    # Nothing in the files tells this write from state that the snapshot lacks.
+    | _decoys("resync", RECENT, "panel-writes-stance")
+    | _decoys("join", RECENT, "effect-draws-xorshift")
+    # A rollback runs some commands a second time, on the client alone.
+    | _decoys("rollback", RECENT, "other-shovel-limit")
+    | _decoys("resync", OLD, "spawns-twice", "console-gives-gold")
+    | _decoys("join", OLD, "victim-from-local-generator")
+)
 FAULTS = PLAIN_FAULTS | DECOYS

@@ -48,7 +48,7 @@ class Game:
         mines = [self.spawn("mine", 0, *self.random_place()) for _ in range(2)]
         for player in PLAYERS:
             self.spawn("tower", player, *self.random_place())
-            for kind in ARMED[:2]:
+            for kind in MOBILE:
                 self.spawn(kind, player, *self.random_place())
             for mine in mines:
                 self.spawn("worker", player, mine.x + 9 * player, mine.y).mine = mine.id

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, replace
 
 from synthetic.siege import dumps
-from synthetic.siege.faults import NOTHING, Fault
+from synthetic.siege.faults import AT_ONCE, NOTHING, Fault
 from synthetic.siege.generators import Pcg, Xorshift
 from synthetic.siege.mechanisms import Faulty
 from synthetic.yardstick.captures import TICKS_AFTER, Capture, Input, Match, Note, Resync, Rewind
@@ -31,7 +31,8 @@ class Plot:
     # Games differ in whether they record a restored tick's end, and call Resync when they join.
     records_restored_tick: bool
     marks_join: bool
-    harmless_resync: int | None = None
+    restore: str | None  # as in `Fault`, whether or not it is to blame
+    restore_tick: int
 
 
 def desynced_match(fault, dice):
@@ -41,13 +42,15 @@ def desynced_match(fault, dice):
         match = _play(plot)
         if not _is_as_planned(match, plot):
             continue
-        if fault.harmless_resync is None:
+        if fault.harmless_restore is None:
             return match
-        # Only now is it known when the peers part. The resync must neither cure nor move that.
-        resync = match.first_bad_tick - dice.choice(fault.harmless_resync)
-        if resync > 0:
-            decoy = _play(replace(plot, harmless_resync=resync))
-            if decoy.first_bad_tick == match.first_bad_tick:
+        # Only now is it known when the peers part. The restore must neither cure nor move that.
+        restore_tick = match.first_bad_tick - dice.choice(fault.harmless_gaps)
+        if restore_tick > ROLLBACK_TICKS:
+            decoy = _play(replace(plot, restore=fault.harmless_restore, restore_tick=restore_tick))
+            # A client that is never seen to match after joining would be another case.
+            has_matched = match.first_bad_tick - 1 in decoy.client.last_passes
+            if decoy.first_bad_tick == match.first_bad_tick and has_matched:
                 return decoy
 
 
@@ -63,15 +66,19 @@ def _draw_plot(fault, dice):
         faulty_peers = ("Client",)
     else:
         faulty_peers = ("Server",)
+    onset = dice.choice(fault.onsets)
     return Plot(
         fault,
         seed=dice.getrandbits(30),
-        onset=dice.choice(fault.onsets),
+        onset=onset,
         faulty_peers=faulty_peers,
         generator=fault.generator or dice.choice(["xorshift", "pcg"]),
         shows_counter=dice.random() < 0.5,
-        records_restored_tick=0 in fault.delays or dice.random() < 0.5,
+        # What a restore loses can show at once only in a frame of the restored tick.
+        records_restored_tick=fault.delays == AT_ONCE or dice.random() < 0.5,
         marks_join=dice.random() < 0.5,
+        restore=fault.restore,
+        restore_tick=onset,
     )
 
 
@@ -85,6 +92,7 @@ def _is_as_planned(match, plot):
 
 
 def _play(plot):
+    """Return the match, which ends soon after the peers part or once they no longer may."""
     fault = plot.fault
     server, client = _Peer(plot, "Server"), _Peer(plot, "Client")
     local_types = [name for name in dumps.LOCAL_TYPES if name != fault.undeclared]
@@ -101,7 +109,7 @@ def _play(plot):
         server.step()
         _step_client(client, server, plot, tick)
         if match.first_bad_tick is None:
-            has_rolled_back = fault.restore == "rollback" and tick == plot.onset
+            has_rolled_back = plot.restore == "rollback" and tick == plot.restore_tick
             new_ticks = range(tick - ROLLBACK_TICKS * has_rolled_back, tick + 1)
             match.first_bad_tick = next(filter(match.differs_at, new_ticks), None)
         if match.first_bad_tick is not None:
@@ -110,18 +118,19 @@ def _play(plot):
 
 
 def _step_client(client, server, plot, tick):
-    restore = plot.fault.restore
-    if restore == "join" and tick <= plot.onset:
-        if tick == plot.onset:
+    """Run the client's tick, with any part of the restore that falls in it."""
+    ticks_to_go = plot.restore_tick - tick
+    if plot.restore == "join" and ticks_to_go >= 0:
+        if ticks_to_go == 0:
             server.capture.add(Note(tick, "a player joins"))
             client.load(server.game.save(), Resync if plot.marks_join else None)
         return
     client.step()
-    if tick == plot.harmless_resync or (restore == "resync" and tick == plot.onset):
+    if plot.restore == "resync" and ticks_to_go == 0:
         client.load(server.game.save(), Resync)
-    elif restore == "rollback" and tick == plot.onset - ROLLBACK_TICKS:
+    elif plot.restore == "rollback" and ticks_to_go == ROLLBACK_TICKS:
         client.own_snapshot = client.game.save()
-    elif restore == "rollback" and tick == plot.onset:
+    elif plot.restore == "rollback" and ticks_to_go == 0:
         client.load(client.own_snapshot, Rewind)
         for _ in range(ROLLBACK_TICKS):
             client.step()
