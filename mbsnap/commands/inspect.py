@@ -16,7 +16,7 @@ from mbsnap.inputs.loading import open_snapshot
 from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
 from mbsnap.results.base import Result, Table
-from mbsnap.results.inspection import InspectResult
+from mbsnap.results.inspection import InspectResult, Picked
 from mbsnap.settings.run import Settings
 from mbsnap.settings.scope import WHOLE, Scope
 from mbsnap.snapshot import Snapshot
@@ -109,6 +109,7 @@ def inspect_snapshot(
         result.outline = partial(_envelope, snapshot, 0 if worlds else _ENVELOPE_LINES, name_entity)
         return result
     places = _picked_places(battle, question) if question.picks_places else [snapshot.root]
+    result.picked = Picked(question.task, question.agent, places[0].path)
     result.findings = _findings_within(places, result.findings)
     result.matches = partial(_table_of_values, places, name_entity)
     if worlds:

@@ -8,6 +8,7 @@ from mbsnap.results.base import Result, Table
 from mbsnap.results.episodes import Note
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.outline import Outline
+from mbsnap.values.paths import Path
 
 
 class InputTotals(NamedTuple):
@@ -39,6 +40,14 @@ class RecordingResult(Result):
     mismatches: Table
 
 
+class Picked(NamedTuple):
+    """What the user asked `inspect` to show, which a page opens at."""
+
+    task: int | None = None  # a MyTaskID
+    agent: int | None = None  # a UniqueID
+    path: Path = ()  # of the first value that is shown
+
+
 @dataclass(kw_only=True)
 class InspectResult(Result):
     """The result of `inspect` on a snapshot. A table is made only if a report shows it."""
@@ -49,6 +58,7 @@ class InspectResult(Result):
     agents: int
     shells: int
     is_drilled: bool  # the user asked for a task, an agent or a path
+    picked: Picked = Picked()  # noqa: RUF009
     entities: int | None = None
     outline: Callable[[], Iterable[Outline]] = tuple
     size_table: Callable[[], Table] | None = None

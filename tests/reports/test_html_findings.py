@@ -140,7 +140,7 @@ def test_an_agent_shows_its_findings_on_every_client(show, tmp_path):
     choose(page, 10)
     assert page.inner_text("#agent h3") == "Agent 10: 1 finding"
     page.get_by_role("button", name="Switch to b.json").click()
-    assert page.get_by_title("b.json").is_visible() and agent_row(page, "Goal X")[0] == "123"
+    assert page.inner_text("#agent thead th") == "b.json" and agent_row(page, "Goal X")[0] == "123"
     page.get_by_label("Client").select_option("a.json")
     assert agent_row(page, "Goal X")[0] != "123"
     page.get_by_role("button", name="Agent 10").click()

@@ -6,9 +6,7 @@ import pytest
 
 from synthetic.battle import skirmish, vector
 from synthetic.world import fragment, world
-from tests.support import write
-from tests.support.frames import night
-from tests.support.page import choose, diff_of, listed, page_of, painted, paths, values
+from tests.support.page import choose, diff_of, painted, paths, values
 
 
 def crowd(healths, count=100, side=10):
@@ -92,9 +90,9 @@ def test_a_missing_task_is_called_a_task(show, tmp_path, make):
     page = show(diff_of(tmp_path, client, server))
     assert page.locator("#list button").all_inner_texts() == ["Task 40"]
     page.click("#list button")
-    assert page.inner_text("#agent h3").startswith("Task 40, at ")
+    assert page.inner_text("#agent h3") == "Task 40: 1 finding, on the server side only"
     server["TaskRecords"][0]["TrackedAgents"] = []
-    assert show(diff_of(tmp_path, client, server)).inner_text("#list .subject") == "Task 40"
+    assert show(diff_of(tmp_path, client, server)).inner_text("#list button") == "Task 40"
 
 
 def test_the_list_fills_a_tall_window(show, tmp_path):
@@ -116,36 +114,3 @@ def test_no_number_breaks_in_a_window_of_400_pixels(show, tmp_path):
         assert page.get_by_text(number, exact=True).evaluate_all(lines) == [1, 1, 1]
     assert page.locator("#panel").evaluate("it => it.scrollWidth <= it.clientWidth")
     assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 400]
-
-
-def test_a_triage_lists_each_bug_with_its_matches_and_first_divergence(show, tmp_path):
-    page = show(page_of("triage", *night(tmp_path), cwd=tmp_path))
-    assert paths(page, "#bugs") == ["Gold", "Wood"]
-    assert page.inner_text("#matches").split(None, 2) == [
-        "3",
-        "matches",
-        "gold-wide, gold-small, blip",
-    ]
-    assert page.inner_text("#command") == "mbsnap timeline gold-small"
-    assert page.inner_text("#findings-title") == "First divergence: frame 4"
-    assert paths(page) == ["Units[UniqueID=3].Gold"]
-    page.get_by_role("button", name="Wood").click()
-    page.locator("#suspects button").click()
-    page.reload()
-    assert values(page, ".differs") == [["Wood", "6", "5"]]
-    page.click("#others summary")
-    assert listed(page, "#others") == ["error unexplained-desync"]
-
-
-def test_a_bug_that_only_heals_is_marked(show, tmp_path):
-    night(tmp_path)
-    page = show(page_of("triage", "blip", "wood", cwd=tmp_path))
-    assert paths(page, "#bugs") == ["Wood", "Gold"]
-    assert page.inner_text("#bug-list").count(", healed") == 1
-
-
-def test_a_triage_without_bugs_lists_the_rest(show, tmp_path):
-    night(tmp_path)
-    write(tmp_path / "bad.zip", "x")
-    page = show(page_of("triage", "fine", "bad.zip", cwd=tmp_path))
-    assert page.get_by_text("this is not a zip").is_visible() and not page.is_visible("main")

@@ -89,3 +89,14 @@ def red_pixels(page, red=(196, 33, 47)):
     }"""
     painted(page)
     return page.evaluate(count, list(red))
+
+
+def is_in_sight(page, selector):
+    """Return whether an element's top and bottom are in the window, with nothing over them."""
+    is_uncovered = """node => {
+        const { left, width, top, bottom } = node.getBoundingClientRect();
+        const shownAt = (y) => document.elementFromPoint(left + width / 2, y);
+        return [top + 2, bottom - 2].every((y) => node.contains(shownAt(y)));
+    }"""
+    painted(page)
+    return page.locator(selector).evaluate(is_uncovered)

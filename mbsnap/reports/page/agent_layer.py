@@ -1,16 +1,16 @@
 """The agents on the page's map: where each is heading on each side, and its findings."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from math import ceil
 from typing import Any, NamedTuple
 
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.summary import merge_tree
 from mbsnap.reports.page.paired_agents import AgentAt, paired_agents
+from mbsnap.reports.page.paired_tasks import PairedTask
 from mbsnap.reports.page.positions import coordinate
-from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource, Unit, UnitState
+from mbsnap.reports.page.units import CLIENT, SERVER, SceneSource, Unit, UnitState, id_text
 from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import as_strict_json
 from mbsnap.values.model import Scalar, Struct, Value
@@ -36,19 +36,18 @@ NO_AGENT = Agent(tasks=[None], findings=[])
 class Agents:
     """The agents in a scene's task records, as `units`. The server's come first, in its order."""
 
-    def __init__(self, source: SceneSource) -> None:
+    def __init__(self, source: SceneSource, tasks: Sequence[PairedTask]) -> None:
         """Collect the agents for one of the HTML report's maps of the game world.
 
         An agent is a unit under a task, an order such as move or chase. `source` has one snapshot,
-        or a client's and the server's, and the findings about them. Each agent becomes one of
-        `units`, a dot with its task, its goal and its findings.
+        or a client's and the server's, and the findings about them. `tasks` pairs their tasks. Each
+        agent becomes one of `units`, a dot with its task, its goal and its findings.
         """
         self._source = source
-        # A `Battle` reads one snapshot's tasks and agents.
-        self._battles = [Battle(snapshot) for snapshot in source.snapshots]
+        self._battles = source.battles
         self._states = list(map(_states, self._battles))  # on each side, by the agent's number
         self._unique_ids = [battle.of_agents("UniqueID") for battle in self._battles]
-        rows = self._rows()
+        rows = self._rows(tasks)
         findings = self._findings_by_row(rows)
         self.units = [self._unit(row, findings.get(index, [])) for index, row in enumerate(rows)]
 
@@ -75,22 +74,6 @@ class Agents:
         for unit in self.units:
             unit.findings = sorted({*unit.findings, *of_entities.get(unit.id, ())})
 
-    def layer(self, most_unmarked: float, followed: Collection[str]) -> Layer:
-        """Return the agents (the units under orders) that the HTML page's map has room to draw.
-
-        It keeps all that have findings, all whose ids are in `followed`, so that the reader can
-        trace them through the frames, and an even sample of about `most_unmarked` others. The
-        `Layer` also has their full count and, if some are left out, all their ids.
-        """
-        stride = max(ceil(len(self.units) / most_unmarked), 1)
-        kept = [
-            unit
-            for index, unit in enumerate(self.units)
-            if unit.findings or index % stride == 0 or unit.id in followed
-        ]
-        thinned_ids: list[str | None] = [unit.id for unit in self.units] if stride > 1 else []
-        return Layer(kept, len(self.units), stride, thinned_ids)
-
     def merge_trees(self) -> list[list[dict[str, Any]]]:
         """Return each snapshot's trees of which tasks were merged into which, for the HTML page.
 
@@ -99,7 +82,7 @@ class Agents:
         """
         return [list(map(_with_text_ids, merge_tree(battle))) for battle in self._battles]
 
-    def _rows(self) -> Sequence[_Row]:
+    def _rows(self, tasks: Sequence[PairedTask]) -> Sequence[_Row]:
         """Return a row for each agent in the tasks, with its index and path on each side.
 
         A task is an order, such as move, given to some agents (units). The sides are the client and
@@ -108,7 +91,7 @@ class Agents:
         """
         if self._source.is_compared:
             client, server = self._battles
-            return paired_agents(client, server, self._source.comparer)
+            return paired_agents(client, server, tasks, self._source.comparer)
         paths = self._battles[SERVER].agents.paths()
         return [[AgentAt(number, path)] for number, path in enumerate(paths)]
 
@@ -159,7 +142,7 @@ class Agents:
         assert agent, "some side has it"
         # Its other values are read later, and only if the report has room for them.
         record = Sides(partial(self._values, row), self._battles[SERVER].agent_type, agent.path)
-        return Unit(_id_text(self._unique_ids[side][agent.number]), states, findings, record)
+        return Unit(id_text(self._unique_ids[side][agent.number]), states, findings, record)
 
     def _shown(self, side: int, agent: AgentAt) -> UnitState:
         """Return what the HTML page shows of an agent: its task's id, and its goal's X, Y and Z.
@@ -205,7 +188,7 @@ def _states(battle: Battle) -> list[UnitState]:
     snapshot, and its `holders` has each agent's task as an index. The HTML report's map draws each
     agent at its goal.
     """
-    task_ids = list(map(_id_text, battle.of_tasks("MyTaskID")))
+    task_ids = list(map(id_text, battle.of_tasks("MyTaskID")))
     axes = (_goal_axis(battle.agents, axis) for axis in "XYZ")
     return [[task_ids[task], *goal] for task, *goal in zip(battle.holders, *axes, strict=True)]
 
@@ -243,18 +226,10 @@ def _coordinates(batch: Batch) -> Sequence[object]:
     ]
 
 
-def _id_text(id_: int | None) -> str:
-    """Return the id of a unit, or of its order, as text, or "?" if it has no valid one.
-
-    Ids go to the HTML report as text, since JavaScript would round a large integer.
-    """
-    return "?" if id_ is None else str(id_)
-
-
 def _with_text_ids(task: dict[str, Any]) -> dict[str, Any]:
     """Return a copy of a tree of merged tasks with every id as text, for the HTML page's script.
 
     A task is an order given to some units, and `task["shells"]` has the tasks that were merged into
     this one. JavaScript would round a large id that came as a number.
     """
-    return task | {"id": _id_text(task["id"]), "shells": list(map(_with_text_ids, task["shells"]))}
+    return task | {"id": id_text(task["id"]), "shells": list(map(_with_text_ids, task["shells"]))}

@@ -6,15 +6,23 @@ from math import ceil
 
 from mbsnap.entities.search import in_each
 from mbsnap.reports.page.agent_layer import NO_AGENT, Agent
-from mbsnap.reports.page.paired_entities import EntityAt, PairedEntities, paired_entities
+from mbsnap.reports.page.entity_containers import paired_entities
+from mbsnap.reports.page.paired_entities import EntityAt, PairedEntities
 from mbsnap.reports.page.positions import NO_POSITION, Locator, Position, has_x_and_y, path_along
-from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource, Unit, UnitState
+from mbsnap.reports.page.units import (
+    CLIENT,
+    ONE_SIDED_RULES,
+    SERVER,
+    Layer,
+    SceneSource,
+    Unit,
+    UnitState,
+)
 from mbsnap.values.paths import ANY_ITEM, Path
 from mbsnap.values.records import Sides
 from mbsnap.values.routes import Route
 
 _MOST_UNPLACED = 1000  # of a list without positions, whose entities are there only for their values
-_ONE_SIDED_RULES = "only-on-client", "only-on-server"
 
 _Marks = dict[EntityAt, list[int]]  # each entity's findings, by their positions in the page's list
 
@@ -48,6 +56,8 @@ class DrawnEntities:
         self.vectors: list[str] = []  # the paths of the positions. Empty if there can be no map
         self.conceals_positions = False  # whether --ignore covers some entity's X or Y
         self.findings_by_agent: dict[str, list[int]] = {}  # its entity's own, by UniqueID
+        # By position in the layer, the UniqueID of each entity that goes by some other id.
+        self.agent_ids: dict[int, str] = {}
 
         all_paired = list(paired_entities(source, locator))
         count = sum(len(paired.items[SERVER]) for paired in all_paired)
@@ -93,9 +103,11 @@ class DrawnEntities:
             on_client = [position for position in partners if position is not None]
             positions[CLIENT] = self._positions(paired, CLIENT, on_client, routes)
         self.vectors += (in_each(paired.path, route) for route in routes)
-        self.layer.units += (
-            self._unit(paired, entity, marks.get(entity, []), positions) for entity in entities
-        )
+        for entity in entities:
+            unit = self._unit(paired, entity, marks.get(entity, []), positions)
+            if self._agents and (unique_id := paired.unique_id(entity)) != unit.id:
+                self.agent_ids[len(self.layer.units)] = unique_id
+            self.layer.units.append(unit)
 
     def _routes_to_positions(self, paired: PairedEntities) -> list[Route]:
         """Return the paths inside an entity to its position vector, for the HTML page's map.
@@ -216,7 +228,7 @@ class DrawnEntities:
         return [
             index
             for index, found in self._source.own_findings.items()
-            if found.rule in _ONE_SIDED_RULES
+            if found.rule in ONE_SIDED_RULES
             and found.steps
             and found.steps == path[: len(found.steps)]
         ]

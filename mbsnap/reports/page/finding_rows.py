@@ -51,12 +51,12 @@ def _row(found: Finding, result: Result) -> list[str]:
     file = "" if [found.file] == result.files else found.file
     if found.line:
         file = f"{found.shown_file}:{found.line}"
-    entity, task = _entity_and_task(with_steps(found).steps)
+    entity, task = entity_and_task(with_steps(found).steps)
     texts = file, found.path, described(found), entity, task
     return [found.severity, found.rule, *map(visible, texts)]
 
 
-def _entity_and_task(path: paths.Path) -> tuple[str, str]:
+def entity_and_task(path: paths.Path) -> tuple[str, str]:
     """Return the outermost entity's id and task's id in a path, each "" if it has none.
 
     A task is an order given to some units. Tasks[MyTaskID=3].Agents[UniqueID=42] gives 42 and 3. A

@@ -1,19 +1,20 @@
 """Asks the comparer which of the client's agents is which of the server's.
 
-It goes the way of a diff: first the tasks, then the agents of each two tasks, and last the agents
-that are left over, which may have moved to another task.
+It goes the way of a diff: first the agents of each two paired tasks, and then the agents that are
+left over, which may have moved to another task.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.lone_records import LoneRecord, LoneRecords
 from mbsnap.massbattle.battle import Battle
+from mbsnap.reports.page.paired_tasks import AGENTS, PairedTask
 from mbsnap.reports.page.units import CLIENT, SERVER
 from mbsnap.values.model import Column
-from mbsnap.values.paths import Label, Path, Step, member_step
+from mbsnap.values.paths import Path, Step
 
-_AGENTS = member_step("TrackedAgents")
 _NO_ITEMS = Column.of(())
 
 
@@ -25,17 +26,18 @@ class AgentAt(NamedTuple):
 
 
 Partners = tuple[AgentAt | None, AgentAt | None]  # the client's and the server's; None if absent
-_Tasks = tuple[int | None, int | None]  # one task's position on each side; None if absent
 
 
-def paired_agents(client: Battle, server: Battle, comparer: Comparer) -> list[Partners]:
+def paired_agents(
+    client: Battle, server: Battle, tasks: Sequence[PairedTask], comparer: Comparer
+) -> list[Partners]:
     """Return which of the client's agents (the units under orders) is which of the server's.
 
-    Each `Battle` reads one snapshot's orders and agents. The diff's `comparer` decides, so that the
-    HTML page's map agrees with the diff. Each pair is (client's, server's), with None for a side
-    that lacks the agent. Those of the client alone come last.
+    Each `Battle` reads one snapshot's orders and agents, and `tasks` pairs those orders. The diff's
+    `comparer` decides, so that the HTML page's map agrees with the diff. Each pair is (client's,
+    server's), with None for a side that lacks the agent. Those of the client alone come last.
     """
-    return _AgentPairer(client, server, comparer).partners()
+    return _AgentPairer(client, server, comparer).partners(tasks)
 
 
 class _AgentPairer:
@@ -49,21 +51,22 @@ class _AgentPairer:
         the HTML report's map agrees with the findings.
         """
         self._battles, self._pairer = (client, server), comparer.pairer
-        self._agent_lists = [battle.tasks.member(_AGENTS.name) for battle in self._battles]
+        self._agent_lists = [battle.tasks.member(AGENTS.name) for battle in self._battles]
         self._agents: tuple[dict[int, AgentAt], ...] = {}, {}  # each side's, by number
         self._partners: dict[int, int] = {}  # the client's number, by the server's
         # Agents without a partner in their own task, which may have moved to another.
         self._lone = LoneRecords(comparer.schema)
         self._lone_numbers: dict[int, int] = {}  # by the `id()` of each record in `_lone`
 
-    def partners(self) -> list[Partners]:
+    def partners(self, tasks: Sequence[PairedTask]) -> list[Partners]:
         """Return a (client's, server's) pair for each agent, a unit that has been given a task.
 
         A task is a command such as to move. The HTML report's map draws each pair as one dot. A
         peer that lacks the agent has None. The pairs are sorted as the server lists its agents, and
         agents that only the client has come last.
         """
-        self._pair_tasks()
+        for task in tasks:
+            self._pair_agents(task)
         # An agent that is under one order on the client and another on the server is still paired.
         for ours, theirs in self._lone.moves():
             self._partners[self._lone_numbers[id(theirs)]] = self._lone_numbers[id(ours)]
@@ -74,43 +77,17 @@ class _AgentPairer:
         ]
         return rows + [(agent, None) for _, agent in sorted(unpaired.items())]
 
-    def _pair_tasks(self) -> None:
-        """Pair the client's tasks with the server's as a diff does, and then the agents in each.
-
-        A task is an order, such as move, given to some agents (units). One that a side lacks is
-        gone through too, since its agents may be in another task there. The pairs are stored for
-        `partners` to return.
-        """
-        client, server = self._battles
-        if client.is_one_task and server.is_one_task:  # each file is one task, whatever its id
-            self._pair_agents((0, 0), server.path, owner=None)
-            return
-        # The path of the list of tasks, which is the client's if the server has no such list.
-        root = server.path if server.place else client.path
-        paired = self._pairer.pair(_task_list(client), _task_list(server), server.task_type, root)
-        client_steps, server_steps = paired.steps
-        # An agent can only be said to have moved between tasks that go by their own ids.
-        has_owners = server_steps.name == server.task_type.identity
-        only_clients, only_servers = paired.pairing.lone
-        tasks: list[tuple[_Tasks, Step]] = [
-            *(((ours, theirs), server_steps[theirs]) for ours, theirs in paired.pairing.pairs),
-            *(((ours, None), client_steps[ours]) for ours in only_clients),
-            *(((None, theirs), server_steps[theirs]) for theirs in only_servers),
-        ]
-        for positions, step in tasks:
-            self._pair_agents(positions, (*root, step), step.label if has_owners else None)
-
-    def _pair_agents(self, tasks: _Tasks, path: Path, owner: Label) -> None:
+    def _pair_agents(self, paired_task: PairedTask) -> None:
         """Pair one task's agents on the client with those on the server, and store the pairs.
 
         A task is an order given to some agents (units), and the HTML report draws each pair as one
-        dot. `tasks` has the task's index on each side, or None. It is at `path`, and `owner` is its
-        id, or None if its agents cannot have moved to another task.
+        dot. A task that one side lacks counts too, since its agents may be in another task there.
         """
+        tasks, path, owner = paired_task
         lists = [self._agent_list(side, task) for side, task in enumerate(tasks)]
         if not any(lists):
             return
-        type_, list_path = self._battles[SERVER].agent_type, (*path, _AGENTS)
+        type_, list_path = self._battles[SERVER].agent_type, (*path, AGENTS)
         paired = self._pairer.pair(lists[CLIENT], lists[SERVER], type_, list_path)
         # Each side numbers its agents through all its tasks, and this task's begin here.
         first_numbers = [
@@ -153,16 +130,3 @@ class _AgentPairer:
         if task is None or not self._battles[side].agent_counts[task]:
             return _NO_ITEMS
         return self._agent_lists[side].place(task).value.columns[0]
-
-
-def _task_list(battle: Battle) -> Column:
-    """Return a snapshot's task records, not yet decoded, to pair with the other peer's.
-
-    A task is an order, such as move, given to some units. `battle` says where the snapshot has them
-    (`place`), if anywhere. A file that is one task alone (`is_one_task`) is compared as a list of
-    one.
-    """
-    if not (battle.place and battle.tasks.count):
-        return _NO_ITEMS
-    value = battle.place.value
-    return Column.of([value]) if battle.is_one_task else value.columns[0]

@@ -6,25 +6,18 @@ asked for here, so that the page cannot disagree with the findings.
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from mbsnap.comparison.lists import Paired
-from mbsnap.comparison.maps import MapEntries
-from mbsnap.comparison.pairing import Pairing, pair_members
-from mbsnap.reports.page.entity_search import entities_to_draw
-from mbsnap.reports.page.positions import Locator
+from mbsnap.comparison.pairing import Pairing
 from mbsnap.reports.page.units import CLIENT, SERVER, SceneSource
-from mbsnap.values.canonical import key_step
-from mbsnap.values.model import Column, List, Map, Struct, Value
+from mbsnap.values.model import Column, Value
 from mbsnap.values.paths import Label, Path, Step, printed
 from mbsnap.values.places import Place
-from mbsnap.values.spelling import as_map
-from mbsnap.values.steps import ENTITY_ID, NO_ID, Steps, item_steps, steps_by_name
-from mbsnap.values.wire import FIXED_ARRAY
+from mbsnap.values.steps import ENTITY_ID, NO_ID, Steps, steps_by_name
 
-_NO_ITEMS = Column.of(())
+NO_ITEMS = Column.of(())
 
 
 class EntityAt(NamedTuple):
@@ -35,7 +28,7 @@ class EntityAt(NamedTuple):
 
 
 class PairedEntities(ABC):
-    """The entities at one path, on each side. A subclass is for a list, or for a map or object."""
+    """The entities at one path, on each side. A subclass is for one kind of container."""
 
     def __init__(self, holders: Sequence[Place | None], source: SceneSource) -> None:
         """Prepare to match up the client's and the server's entities in one list or map.
@@ -49,11 +42,11 @@ class PairedEntities(ABC):
         place = holders[SERVER] or holders[CLIENT]
         assert place, "some side has it"
         self.path, self._holder_type, self.type = place.path, place.type, place.type.item_type
-        depth, spelling = len(self.path), _in_any_spelling(self.path)
+        depth, spelling = len(self.path), in_any_spelling(self.path)
         self._findings = {  # those about any of these entities, by position in the page's list
             index: found
             for index, found in source.own_findings.items()
-            if len(found.steps) > depth and _in_any_spelling(found.steps[:depth]) == spelling
+            if len(found.steps) > depth and in_any_spelling(found.steps[:depth]) == spelling
         }
 
     @property
@@ -121,7 +114,7 @@ class PairedEntities(ABC):
         The game's orders, such as move, list their entities by this id. The HTML report uses it to
         show which order an entity is under.
         """
-        return _id_text(self._unique_ids[entity.side].ids[entity.position]) or ""
+        return label_text(self._unique_ids[entity.side].ids[entity.position]) or ""
 
     @cached_property
     def _unique_ids(self) -> list[Steps]:
@@ -207,270 +200,7 @@ class PairedEntities(ABC):
         return {server: client for client, server in self._pairing.pairs}
 
 
-class _PairedList(PairedEntities):
-    """Entities in a list, which go by an id inside each, or else by position."""
-
-    @cached_property
-    def items(self) -> list[Column]:
-        """Return the entities in this list, not yet decoded, for each snapshot.
-
-        The HTML report draws them. `holders` has the list in each snapshot, or None, which gives no
-        entities.
-        """
-        return [holder.value.columns[0] if holder else _NO_ITEMS for holder in self.holders]
-
-    @cached_property
-    def _comparers_steps(self) -> Sequence[Steps]:
-        """Return how a diff names each entity in paths, such as [UniqueID=7], for each snapshot.
-
-        That follows the user's --key. The HTML page needs these names to match findings and
-        --ignore patterns to entities.
-        """
-        if self._source.is_compared:
-            return self._paired.steps
-        [items] = self.items
-        return self._source.comparer.pairer.steps(items, items, self.type, self.path)
-
-    @cached_property
-    def _steps(self) -> Sequence[Steps]:
-        """Return how the findings name each entity in paths, as [UniqueID=7], for each snapshot.
-
-        The HTML report labels entities and finds their findings by these names. They are the diff's
-        if two snapshots were compared, and otherwise go by the schema. But a check that the user
-        has written may name entities by any member, so the findings' paths have the last word.
-        """
-        if self._source.is_compared:
-            steps = self._comparers_steps
-        else:
-            steps = item_steps(self.items, self.type, self._source.schema)
-        names = (found.steps[len(self.path)].name for found in self._findings.values())
-        member = next(filter(None, names), None)
-        return self._steps_by(member) if member and member != steps[SERVER].name else steps
-
-    @cached_property
-    def _unique_ids(self) -> list[Steps]:
-        """Return the UniqueID of every entity in this list, for each snapshot.
-
-        Each `Steps` has them as `ids`. The HTML report uses them to find the order, such as move,
-        that an entity is under. Findings usually name entities by that id, and then `_steps` has
-        already read them.
-        """
-        if self._steps[SERVER].name == ENTITY_ID:
-            return list(self._steps)
-        return self._steps_by(ENTITY_ID)
-
-    def id_of(self, entity: EntityAt) -> str | None:
-        """Return the id by which findings name an entity, which labels it on the HTML page's map.
-
-        It is "7" if its path ends in [UniqueID=7], and None if in a bare index such as [7].
-        """
-        return _id_text(self._steps[entity.side].ids[entity.position])
-
-    def servers_ids(self) -> list[str | None]:
-        """Return the id of each of the server's entities as text, or None where it has none.
-
-        An HTML report that draws only some entities keeps all their ids, so that it can still say
-        which exist.
-        """
-        return list(map(_id_text, self._steps[SERVER].ids))
-
-    def step_to(self, entity: EntityAt) -> Step:
-        """Return the last part of an entity's path as a diff spells it: [UniqueID=7] or [3].
-
-        `entity` is a side, client or server, and a position in that side's list. The HTML page
-        matches --ignore patterns against the path, to know which values to blank out.
-        """
-        return self._comparers_steps[entity.side][entity.position]
-
-    def _position_of(self, side: int, step: Step) -> int | None:
-        """Return the index in one side's list of the entity that `step` names, or else None.
-
-        `step` is a part of a finding's path, such as [3] or [UniqueID=7], and `side` is CLIENT or
-        SERVER. This is how a finding comes to mark its entity on the HTML page's map.
-        """
-        if step.name:
-            return self._positions_by_step[side].get(step.text.lower())
-        digits = step.text[1:-1]
-        return int(digits) if digits.isdecimal() and self.holders[side] else None
-
-    @cached_property
-    def _positions_by_step(self) -> list[dict[str, int]]:
-        """Return, for each snapshot, each entity's index by its name in paths, as "[uniqueid=7]".
-
-        With this table in lower case, the entity that a finding is about is found without a search.
-        """
-        return [
-            {steps[position].text.lower(): position for position in range(len(steps.ids))}
-            for steps in self._steps
-        ]
-
-    @cached_property
-    def _paired(self) -> Paired:
-        """Return how a diff pairs the client's list of entities with the server's, and names each.
-
-        It goes by id, or else by content. The HTML page asks the diff's own pairer, so that its map
-        cannot disagree with the findings.
-        """
-        # A C array has a fixed length, and its items are paired by index.
-        wire_types = [holder.value.codec.type.name for holder in self.holders if holder]
-        is_fixed = FIXED_ARRAY in (self._holder_type.name, *wire_types)
-        client, server = self.items
-        pairer = self._source.comparer.pairer
-        return pairer.pair(client, server, self.type, self.path, is_fixed)
-
-    @property
-    def _pairing(self) -> Pairing:
-        """Return which items of the client's and the server's list a diff takes for one entity.
-
-        They are pairs of indexes, and the HTML page draws each pair as one entity.
-        """
-        return self._paired.pairing
-
-
-class _PairedMap(PairedEntities):
-    """Entities in a map or a JSON object, which go by their keys."""
-
-    @cached_property
-    def _maps(self) -> list[Map]:
-        """Return each snapshot's container of these entities as a `Map`, to read all alike.
-
-        `holders` has that container for each snapshot: a real map, a JSON object, or None if the
-        snapshot lacks it. None gives an empty `Map`.
-        """
-        maps = [as_map(holder.value) if holder else None for holder in self.holders]
-        return [map_ or Map(_NO_ITEMS, _NO_ITEMS) for map_ in maps]
-
-    @cached_property
-    def items(self) -> list[Column]:
-        """Return each snapshot's entities, not yet decoded, for the HTML page to draw.
-
-        The entities are the values of one TMap or JSON object. A snapshot that lacks that container
-        has none.
-        """
-        return [map_.values for map_ in self._maps]
-
-    @cached_property
-    def _steps(self) -> list[list[Step]]:
-        """Return one list per snapshot, with the last part of each entity's path, as in ["17"].
-
-        These entities are the values of a map or a JSON object, so that part is the entity's key.
-        The HTML page uses it as the entity's label, and to tell which entity a finding or an
-        --ignore pattern means.
-        """
-        key_type, schema = self._holder_type.key_type, self._source.schema
-        return [[key_step(key, key_type, schema) for key in map_.keys] for map_ in self._maps]
-
-    def id_of(self, entity: EntityAt) -> str:
-        """Return an entity's key in its map or JSON object as text, its label on the HTML page."""
-        return self.step_to(entity).name
-
-    def servers_ids(self) -> list[str | None]:
-        """Return the keys of the server's map as text, which serve as its entities' ids.
-
-        An HTML report that draws only some entities keeps all their ids, so that it can still say
-        which exist.
-        """
-        return [step.name for step in self._steps[SERVER]]
-
-    def step_to(self, entity: EntityAt) -> Step:
-        """Return the last part of an entity's path, which is its key in the map, such as ["17"].
-
-        The HTML page matches --ignore patterns against that path, to know which values to blank
-        out.
-        """
-        return self._steps[entity.side][entity.position]
-
-    def unique_id(self, entity: EntityAt) -> str:
-        """Return an entity's UniqueID, or else its key in the map or JSON object that holds it.
-
-        `entity` is its side, client or server, and its index there. The game's orders, such as
-        move, list their entities by this id. The HTML report uses it to show which order an entity
-        is under.
-        """
-        return super().unique_id(entity) or self.id_of(entity)
-
-    def _position_of(self, side: int, step: Step) -> int | None:
-        """Return the index among one side's entities of the one that `step` names, or None.
-
-        These entities are stored by key, and `step` is such a key in a finding's path, like ["17"]
-        or .Hero. `side` is CLIENT or SERVER. This is how a finding comes to mark its entity in the
-        HTML report's drawing.
-        """
-        return None if step.kind == "item" else self._positions_by_key[side].get(step.name.lower())
-
-    @cached_property
-    def _positions_by_key(self) -> list[dict[str, int]]:
-        """Return, for each snapshot, each entity's index in the map by its key in lower case.
-
-        With this table, the entity that a finding is about is found without a search.
-        """
-        return [
-            {step.name.lower(): position for position, step in enumerate(steps)}
-            for steps in self._steps
-        ]
-
-    @cached_property
-    def _pairing(self) -> Pairing:
-        """Return which of the client's entities is which of the server's, as index pairs.
-
-        The entities lie in a map or a JSON object, and pair by key as in a diff, so that the HTML
-        page agrees with the findings. Two JSON objects pair by their members' names. But if those
-        names are handles (a peer's local references to entities), the objects are paired as maps.
-        """
-        comparer = self._source.comparer
-        client, server = (holder.value if holder else None for holder in self.holders)
-        if isinstance(client, Struct) and isinstance(server, Struct):
-            first_key = next(iter(client.names or server.names), "")
-            has_handles_for_keys = comparer.handles and comparer.handles.in_data(CLIENT, first_key)
-            if not has_handles_for_keys:
-                return pair_members(client.names, server.names, self._holder_type).pairing
-        key_type = self._holder_type.key_type
-        entries = MapEntries(key_type, self.type, self.path, comparer.pairer, comparer.log)
-        return entries.pairing(*self._maps)
-
-
-def paired_entities(source: SceneSource, locator: Locator) -> Iterator[PairedEntities]:
-    """Yield each list, map or object of entities in a page's snapshots, matched across the sides.
-
-    `source` has a client's snapshot and the server's, or just one, and the HTML page's map draws
-    what this yields. `locator` finds position vectors, which help to recognize entities.
-    """
-    sides = [
-        {
-            _in_any_spelling(entities.place.path): entities.place
-            for entities in entities_to_draw(snapshot, locator)
-        }
-        for snapshot in source.snapshots
-    ]
-    for spelling, place in (sides[SERVER] | sides[CLIENT]).items():
-        holders = [places.get(spelling) for places in sides]
-        if all(isinstance(holder.value, List) for holder in holders if holder):
-            yield _PairedList(holders, source)
-            continue
-        # The search may miss a plain JSON object on one side, so look where the other side has its
-        # map.
-        holders = [
-            holder or _member_at(snapshot.root, place.path)
-            for holder, snapshot in zip(holders, source.snapshots, strict=True)
-        ]
-        yield _PairedMap(holders, source)
-
-
-def _member_at(place: Place, path: Path) -> Place | None:
-    """Return the value that a path of struct members leads to from `place`, or None if absent.
-
-    A `Place` is a value with its type and path. Once one peer's entities are found, this looks up
-    the same container in the other's snapshot.
-    """
-    for step in path:
-        position = place.value.shape.find(step.name) if isinstance(place.value, Struct) else None
-        if position is None:
-            return None
-        place = place.child(position)
-    return place
-
-
-def _in_any_spelling(path: Path) -> tuple[str, ...]:
+def in_any_spelling(path: Path) -> tuple[str, ...]:
     """Return a path as a key that is the same in any letter case, and for .Hero as for ["Hero"].
 
     Two files may spell one path differently, and the HTML page must still match their entities and
@@ -479,7 +209,7 @@ def _in_any_spelling(path: Path) -> tuple[str, ...]:
     return tuple([(step.text if step.kind == "item" else step.name).lower() for step in path])
 
 
-def _id_text(label: Label) -> str | None:
+def label_text(label: Label) -> str | None:
     """Return an entity's id as text for the HTML page, or None if it has none.
 
     `label` is the id as a path holds it. `NO_ID`, the -1 of an entity that was given none, is no

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from mbsnap.reports.page.finding_rows import file_verdicts, listing
+from mbsnap.reports.escape import visible
+from mbsnap.reports.page.finding_rows import entity_and_task, file_verdicts, listing
 from mbsnap.reports.page.scenes import Scenes, no_scene
 from mbsnap.reports.page.stories import triage_data
 from mbsnap.reports.page.timeline import timeline_data
 from mbsnap.results.base import Result
+from mbsnap.results.inspection import InspectResult
 from mbsnap.results.timeline import TimelineResult
 from mbsnap.results.triage import TriageResult
 from mbsnap.settings.run import Settings
@@ -31,9 +33,27 @@ def report_data(result: Result, settings: Settings) -> dict[str, Any]:
     if len(result.files) > 1:
         data["files"] = file_verdicts(result)
     scenes = Scenes(result, settings, count=len(result.drawn))
+    if isinstance(result, InspectResult):
+        unit_id, task_id = _picked_ids(result)
+        scenes.keep_values_of(unit_id, task_id)
+        data["picked"] = {"id": visible(unit_id), "task": visible(task_id)}
     drawn = [scenes.make(client, read, listed.findings) for client, read in result.drawn.items()]
     data["scenes"] = drawn or [no_scene(_why_no_snapshot(result))]
     return data
+
+
+def _picked_ids(result: InspectResult) -> tuple[str, str]:
+    """Return the ids of the entity or agent and of the task that `inspect` was asked to show.
+
+    Each is "" if there is none. The page opens with that record selected. For --path, it is the
+    record in which the first match lies.
+    """
+    picked = result.picked
+    unit_id, task_id = entity_and_task(picked.path)
+    return (
+        unit_id if picked.agent is None else str(picked.agent),
+        task_id if picked.task is None else str(picked.task),
+    )
 
 
 def _why_no_snapshot(result: Result) -> str:

@@ -17,8 +17,10 @@ from mbsnap.reports.page.agent_layer import Agents
 from mbsnap.reports.page.cells import Cells
 from mbsnap.reports.page.entity_layer import DrawnEntities
 from mbsnap.reports.page.finding_rows import with_steps
+from mbsnap.reports.page.paired_tasks import paired_tasks
 from mbsnap.reports.page.positions import Locator
-from mbsnap.reports.page.units import CLIENT, SERVER, SceneSource
+from mbsnap.reports.page.task_layer import task_units
+from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource
 from mbsnap.reports.page.values import Values, size_of
 from mbsnap.results.base import DiffResult, Opener, Result
 from mbsnap.results.triage import TriageResult
@@ -31,6 +33,7 @@ _LEAST_SHARE = 40_000  # of one of those, while the budget lasts
 _DOT_BYTES = 80  # of a unit without findings. One with findings has two states, and takes double
 
 _FEWEST_DOTS = 200  # units without findings that a scene has room for, whatever its share
+_TASKS_PER_DOT = 0.25  # tasks without findings that a scene keeps beside those units
 
 
 class Scenes:
@@ -55,6 +58,14 @@ class Scenes:
         self._values = Values()
         self._scenes_left, self._bytes_left = count, _BUDGET
         self._is_first = True
+
+    def keep_values_of(self, unit_id: str, task_id: str) -> None:
+        """Have the page keep the values of the entity or agent and the task with these ids.
+
+        Either id may be "", for none.
+        """
+        self._values.followed.add(unit_id)
+        self._values.followed_tasks.add(task_id)
 
     def make(self, client: str, read: Opener | None, findings: Sequence[Finding]) -> dict[str, Any]:
         """Return the data for the page's next map of a client's entities, or for why there is none.
@@ -128,27 +139,34 @@ class Scenes:
         snapshots and their findings. Every entity or agent with a finding is drawn, and about
         `most_unmarked` others, to keep the page small.
 
-        The data also has the names and files of the "sides", which tasks were merged into which
-        ("merges"), whether the settings hide any findings ("hides"), and "why" there is no map of
-        entities, if there is none.
+        The data also has the names and files of the "sides", the "tasks" themselves, which of them
+        were merged into which ("merges"), whether the settings hide any findings ("hides"), and
+        "why" there is no map of entities, if there is none.
         """
         # The ids that earlier frames' maps marked, which stay so that the reader can trace them.
         followed = self._values.followed
-        agents = Agents(source)
+        tasks = paired_tasks(source)
+        agents = Agents(source, tasks)
         room_for_entities = most_unmarked / 2 if agents.units else most_unmarked
         locator = Locator(self._position, source.schema)
         entities = DrawnEntities(source, locator, agents.by_id(), room_for_entities, followed)
         agents.add_findings(entities.findings_by_agent)
         room_for_agents = most_unmarked / 2 if entities.vectors else most_unmarked
-        both = {"entities": entities.layer, "agents": agents.layer(room_for_agents, followed)}
+        agent_layer = Layer.thinned(agents.units, room_for_agents, followed)
+        both = {"entities": entities.layer, "agents": agent_layer}
         layers = {kind: layer for kind, layer in both.items() if layer.units}
 
         layer_data = {kind: layer.data() for kind, layer in layers.items()}
         if "entities" in layers:
             layer_data["entities"]["vectors"] = list(map(visible, entities.vectors))
-        cells = Cells(source.schema, source.comparer.handles, source.concealer)
-        values = self._values.of_scene(layers, source.findings, cells, self._scenes_left)
-        content = {"layers": layer_data, "values": values}
+            layer_data["entities"]["agentIds"] = {
+                row: visible(unique_id) for row, unique_id in entities.agent_ids.items()
+            }
+        layers["tasks"] = Layer.thinned(
+            task_units(source, tasks), most_unmarked * _TASKS_PER_DOT, self._values.followed_tasks
+        )
+        values = self._values.of_scene(layers, source.findings, Cells(source), self._scenes_left)
+        content = {"layers": layer_data, "tasks": layers["tasks"].data(), "values": values}
         # Snapshots from around a player's rejoining hold network addresses, which are private.
         if self._is_reconnect:
             after, before = source.snapshots

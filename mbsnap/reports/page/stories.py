@@ -30,7 +30,9 @@ def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
         "title": visible(f"{episode.client} {course}{first_after(episode.checkpoint)}"),
         "diagnosis": [visible(diagnosis.message) for diagnosis in episode.diagnoses],
         "notes": list(map(visible, note_lines(episode))),
-        "suspects": [visible(str(suspect.id)) for suspect in suspects],
+        "suspects": [
+            [visible(str(suspect.id)), visible(suspect.finding.path)] for suspect in suspects
+        ],
         "spread": [
             [visible(row.member), str(row.first_frame), row.differences]
             for row in spread[:_MOST_MEMBERS]
@@ -48,7 +50,8 @@ def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
     entities, and what to hide.
     """
     scenes = Scenes(result, settings, count=len(result.drawn))
-    bugs = [_bug_data(bug, bug.best, result, scenes) for bug in result.bugs if bug.best]
+    new_first = sorted(result.bugs, key=lambda bug: bug.is_known)
+    bugs = [_bug_data(bug, bug.best, result, scenes) for bug in new_first if bug.best]
     others = [found for found in result.findings if "bug" not in found.details]
     return {"bugs": bugs, "others": listing(others, result).rows}
 
@@ -64,10 +67,11 @@ def _bug_data(bug: Bug, best: Sighting, result: TriageResult, scenes: Scenes) ->
     episode = best.episode
     listed = listing(episode.findings, result)
     scene = scenes.make(episode.client, result.drawn.get(bug.id), listed.findings)
+    is_new = result.baselined is not None and not bug.is_known
     return {
         "id": visible(bug.id),
         "root": visible(root_of(bug)),
-        "marks": marks_of(bug),
+        "marks": ["new", *marks_of(bug)] if is_new else marks_of(bug),
         "matches": list(map(visible, bug.matches)),
         "command": visible(bug.command),
         "frame": str(episode.first_frame),

@@ -1,4 +1,4 @@
-"""Chooses the entities and agents whose values a page holds, within a budget."""
+"""Chooses the entities, agents and tasks whose values a page holds, within a budget."""
 
 import json
 from collections import Counter
@@ -38,6 +38,7 @@ class Values:
         # The ids of the first entities to have findings. Later maps keep them, so that a reader
         # can follow them through the frames.
         self.followed: set[str] = set()
+        self.followed_tasks: set[str] = set()
         self._bytes_left = _FURTHER_BUDGET
         self._is_first = True
 
@@ -47,9 +48,10 @@ class Values:
         """Return the tables of values for as many of a map's entities and agents as fit the page.
 
         `layers` has the dots on that map of the HTML report. It and the result have the keys
-        "entities" and "agents" (units under orders). `findings` decide which matter most, and
-        `cells` turns their values into text. The bytes that are left are shared among `scenes_left`
-        maps, counting this one. The smaller layer goes first, and the other gets what it leaves.
+        "entities", "agents" (units under orders) and "tasks" (those orders). `findings` decide
+        which matter most, and `cells` turns their values into text. The bytes that are left are
+        shared among `scenes_left` maps, counting this one. The smallest layer goes first, and the
+        others get what it leaves.
         """
         is_first, self._is_first = self._is_first, False
         # The first map has a budget of its own. `most_unmarked` limits those without findings.
@@ -62,11 +64,12 @@ class Values:
         values: dict[str, Any] = {}
         for kind in sorted(layers, key=lambda kind: len(layers[kind].units)):
             units = layers[kind].units
+            followed = self.followed_tasks if kind == "tasks" else self.followed
             wanted = {
                 row: WantedRecord(
                     units[row].record, [findings[index] for index in units[row].findings]
                 )
-                for row in self._rows_by_worth(units, findings, most_unmarked)
+                for row in _rows_by_worth(units, findings, most_unmarked, followed)
             }
             layers_left = len(layers) - len(values)
             values[kind] = _as_many_as_fit(wanted, cells, room // layers_left)
@@ -76,29 +79,30 @@ class Values:
                 self._bytes_left -= spent
         return values
 
-    def _rows_by_worth(
-        self, units: list[Unit], findings: Sequence[Finding], most_unmarked: int
-    ) -> list[int]:
-        """Return the indexes of the `units` whose values the HTML page should hold, best first.
 
-        `units` are the dots on one of the page's maps, and not all their values fit. `findings` are
-        the problems reported for that map. First come the units with the first two findings about
-        each struct member. Next come the units in `followed`, which earlier maps picked, then all
-        others with findings, and last up to `most_unmarked` without. The first few units with
-        findings join `followed`, so that the reader can trace them through the frames.
-        """
-        finding_ranks = _ranks_within_members(findings)
-        ranks = []
-        for unit in units:
-            rank = _FOLLOWED_RANK if unit.id in self.followed else inf
-            if unit.findings:
-                rank = min(rank, *(finding_ranks[index] for index in unit.findings))
-            ranks.append(rank)
-        rows = sorted(range(len(units)), key=ranks.__getitem__)
-        leaders = [units[row].id for row in rows[:_MOST_FOLLOWED_PER_LAYER] if units[row].findings]
-        self.followed.update(leaders[: _MOST_FOLLOWED - len(self.followed)])
-        ranked_count = len(ranks) - ranks.count(inf)
-        return rows[: ranked_count + most_unmarked]
+def _rows_by_worth(
+    units: list[Unit], findings: Sequence[Finding], most_unmarked: int, followed: set[str]
+) -> list[int]:
+    """Return the indexes of the `units` whose values the HTML page should hold, best first.
+
+    `units` are the dots on one of the page's maps, and not all their values fit. `findings` are
+    the problems reported for that map. First come the units with the first two findings about
+    each struct member. Next come the units in `followed`, which earlier maps picked, then all
+    others with findings, and last up to `most_unmarked` without. The first few units with
+    findings join `followed`, so that the reader can trace them through the frames.
+    """
+    finding_ranks = _ranks_within_members(findings)
+    ranks = []
+    for unit in units:
+        rank = _FOLLOWED_RANK if unit.id in followed else inf
+        if unit.findings:
+            rank = min(rank, *(finding_ranks[index] for index in unit.findings))
+        ranks.append(rank)
+    rows = sorted(range(len(units)), key=ranks.__getitem__)
+    leaders = [units[row].id for row in rows[:_MOST_FOLLOWED_PER_LAYER] if units[row].findings]
+    followed.update(leaders[: _MOST_FOLLOWED - len(followed)])
+    ranked_count = len(ranks) - ranks.count(inf)
+    return rows[: ranked_count + most_unmarked]
 
 
 def _ranks_within_members(findings: Sequence[Finding]) -> list[int]:

@@ -11,8 +11,12 @@ export function makeAxis(series) {
   function placeOf(text) {
     if (!/^\s*-?\d[\d,]*\s*$/.test(text)) return undefined;
     const wanted = BigInt(text.replaceAll(",", ""));
-    const after = frames.findIndex((frame) => frame >= wanted);
-    if (after < 0) return frames.length - 1;
+    let [after, end] = [0, frames.length - 1];
+    while (after < end) {
+      const middle = (after + end) >> 1;
+      if (frames[middle] < wanted) after = middle + 1;
+      else end = middle;
+    }
     const isEarlierNearer = after > 0 && wanted - frames[after - 1] < frames[after] - wanted;
     return isEarlierNearer ? after - 1 : after;
   }

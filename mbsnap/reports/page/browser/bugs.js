@@ -7,13 +7,14 @@ import { showStory } from "./story.js";
 const MOST_OPEN_MATCHES = 10; // a longer list of matches begins folded
 
 // Shows the list of bugs, and returns the source of content for main.js.
-export function makeBugs(bugs, { go, goToUnit }) {
+export function makeBugs(bugs, { go, goToSuspect }) {
   const buttons = bugs.map(({ id, root, matches, marks }) => {
-    const node = button("", () => go({ bug: id, id: "", member: "", page: "1" }));
+    const node = button("", () => go({ bug: id, id: "", task: "", member: "", page: "1" }));
     node.append(
       element("b", {}, [plural(matches.length, "match", "matches")]),
       element("code", {}, [root]),
-      element("span", { className: "muted" }, [[id, ...marks].join(", ")]),
+      ...marks.map((mark) => element("span", { className: `label ${mark}` }, [mark])),
+      element("span", { className: "muted" }, [id]),
     );
     return node;
   });
@@ -26,7 +27,7 @@ export function makeBugs(bugs, { go, goToUnit }) {
     const bug = bugs.find(({ id }) => id === state.bug) ?? bugs[0];
     if (!bug) return { findings: [], scenes: [noScene("no bug was found")] };
     buttons.forEach((node, index) => (node.ariaPressed = bugs[index] === bug));
-    showStory({ ...bug.story, title: bug.id }, { onSuspect: goToUnit }, [
+    showStory({ ...bug.story, title: bug.id }, { onSuspect: goToSuspect }, [
       element("p", {}, [element("b", {}, ["Best match: "]), bug.story.title]),
       element("code", { id: "command" }, [bug.command]),
       element("details", { id: "matches", open: bug.matches.length <= MOST_OPEN_MATCHES }, [

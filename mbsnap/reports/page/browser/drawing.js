@@ -6,9 +6,9 @@ const MOST_LABELS = 60; // with more tasks in view, none gets a label
 const GRID_SPACING = 70; // pixels between two lines, at least
 const CROWD = 1500; // from this many in view, dots and marks are drawn small
 
-// Paints a layer on the canvas, with a mark on each of the `marked` units and a ring around the
-// `selected` one, if any. `view` turns a spot into pixels and back.
-export function drawMap(canvas, view, { kind, points, tasks, isCompared }, marked, selected) {
+// Paints a layer on the canvas, with a mark on each of the `marked` units and a ring around each
+// of the `chosen` spots. `view` turns a spot into pixels and back.
+export function drawMap(canvas, view, { kind, points, pointsByTask, isCompared }, marked, chosen) {
   const { width, height } = view;
   const style = getComputedStyle(canvas);
   const colour = (name) => style.getPropertyValue(`--${name}`);
@@ -66,7 +66,7 @@ export function drawMap(canvas, view, { kind, points, tasks, isCompared }, marke
   // Paints a dot for each spot in view, in the colour of its task.
   function dots() {
     if (marked.length) pen.globalAlpha = isCrowded ? 0.3 : 0.6; // so that the marks stand out
-    for (const [task, spots] of tasks) {
+    for (const [task, spots] of pointsByTask) {
       pen.fillStyle = taskColour(task, colour);
       for (const spot of spots) {
         if (!view.shows(spot)) continue;
@@ -109,7 +109,7 @@ export function drawMap(canvas, view, { kind, points, tasks, isCompared }, marke
 
   // Writes each task's id above its topmost spot in view, unless another label is in the way.
   function labels() {
-    const shown = [...tasks].filter(
+    const shown = [...pointsByTask].filter(
       ([task, spots]) => task && spots.some((spot) => view.shows(spot)),
     );
     if (shown.length > MOST_LABELS) return;
@@ -134,8 +134,9 @@ export function drawMap(canvas, view, { kind, points, tasks, isCompared }, marke
   marks();
   if (kind === "agents") labels(); // the entities of a task may stand anywhere
   pen.strokeStyle = colour("accent");
-  pen.lineWidth = 2.5;
-  for (const spot of selected?.spots ?? []) {
-    if (view.shows(spot)) circle(...view.pixels(spot), 12).stroke();
+  const isOneUnit = chosen.every(({ unit }) => unit === chosen[0].unit); // or else a task's many
+  pen.lineWidth = isOneUnit ? 2.5 : 1.5;
+  for (const spot of chosen) {
+    if (view.shows(spot)) circle(...view.pixels(spot), isOneUnit ? 12 : 9).stroke();
   }
 }

@@ -2,6 +2,7 @@
 
 import { button, byId, element, groupBy, plural, withCommas } from "./dom.js";
 import { unitName } from "./model.js";
+import { shorten } from "./names.js";
 import { searchFor } from "./search.js";
 
 const SEVERITIES = ["error", "warning", "note"];
@@ -11,8 +12,8 @@ const MOST_FILE_ROWS = 7; // that show without scrolling
 function listFiles(menu, files) {
   menu.append(new Option(`All ${withCommas(files.length)} files`, ""));
   for (const { file, verdict, totals } of files) {
-    const text = totals ? `${verdict}: ${file} (${totals})` : `${verdict}: ${file}`;
-    menu.append(element("option", { value: file, className: verdict }, [text]));
+    const text = `${verdict}: ${shorten(file)}${totals ? ` (${totals})` : ""}`;
+    menu.append(element("option", { value: file, title: file, className: verdict }, [text]));
   }
   menu.size = Math.min(files.length + 1, MOST_FILE_ROWS);
   byId("files").hidden = !files.length;
@@ -93,7 +94,7 @@ export function makeFilters(state, files, onChange, onUnit) {
     fileMenu.value = state.file;
     if (searchBox.value !== state.search) searchBox.value = state.search;
     byId("all-members").hidden = !state.member;
-    const isSearchable = content.findings.length || scene.layers.length;
+    const isSearchable = content.findings.length || scene.layers.length || scene.tasks.units.length;
     byId("filters").hidden = !(isSearchable || state.search || state.member);
     return found.filter((finding) => hasRule(finding) && hasSeverity(finding));
   };

@@ -12,6 +12,7 @@ import {
   withWholeNumbers,
 } from "./dom.js";
 import { subjectName } from "./model.js";
+import { shorten } from "./names.js";
 
 const PAGE_SIZE = 100; // findings
 const PREVIEW = 5; // findings that are listed of a member with many, while there are other members
@@ -27,7 +28,7 @@ export function findingItem({ severity, rule, file, path, message }, action) {
   return element("li", { className: severity }, [
     action,
     element("b", {}, [`${severity} ${rule}`]),
-    file && element("span", { className: "muted" }, [` ${file}`]),
+    file && element("span", { className: "muted", title: file }, [` ${shorten(file)}`]),
     path && element("code", {}, breakable(path)),
     element("p", {}, withWholeNumbers(message)),
   ]);
@@ -44,13 +45,14 @@ export function showOthers(findings, isOpen) {
 }
 
 // Sets up the list, which is one tab stop: arrow keys move between its buttons. `unitOf` gives a
-// finding's unit, if any. The callbacks take a chosen finding, a member's key and a page number.
-export function makeList({ unitOf, onSelect, onMember, onPage }) {
+// finding's unit, if any. Without one, its subject has a button only if the page `hasFrames` to
+// follow it through. The callbacks take a chosen finding, a member's key and a page number.
+export function makeList({ unitOf, hasFrames, onSelect, onMember, onPage }) {
   const [list, page] = ["list", "page"].map(byId);
   let groups = new Map(); // the findings that pass the filters, by member
   let rows = []; // those of them that are listed, on any page
   let marked = new Set(); // those of the selected unit
-  let buttons = new Map(); // by finding, on this page
+  let items = new Map(); // by finding, on this page
   let matchCount, totalCount;
 
   const rowButton = (text, onclick) => button(text, onclick, { tabIndex: -1 });
@@ -70,15 +72,16 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
     ]);
   }
 
-  // Returns a finding's item, which names its subject: on a button, if that is on the map.
+  // Returns a finding's item, which names its subject: on a button, if that can be selected.
   function item(finding) {
     const unit = unitOf(finding);
     const name = subjectName(finding, unit);
-    const subject = unit
-      ? rowButton(name, () => onSelect(finding))
-      : name && element("span", { className: "subject muted" }, [name]);
-    if (unit) buttons.set(finding, subject);
+    const subject =
+      unit || (name && hasFrames)
+        ? rowButton(name, () => onSelect(finding))
+        : name && element("span", { className: "subject muted" }, [name]);
     const node = findingItem(finding, subject);
+    items.set(finding, node);
     if (marked.has(finding)) node.ariaCurrent = "true";
     return node;
   }
@@ -95,7 +98,7 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
     const start = (current - 1) * PAGE_SIZE;
     const shown = rows.slice(start, start + PAGE_SIZE);
     const hasHeadings = matchCount > groups.size;
-    buttons = new Map();
+    items = new Map();
     list.replaceChildren(
       ...shown.flatMap((finding, index) => {
         const isFirst = hasHeadings && finding.group !== shown[index - 1]?.group;
@@ -103,6 +106,7 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
       }),
     );
     makeTabStop(list.querySelector("[aria-current] button") ?? list.querySelector("button"));
+    list.tabIndex = list.querySelector("button") ? -1 : 0; // so that the keyboard can scroll it
     Object.assign(page, { value: current, max: pages });
     byId("previous").disabled = current === 1;
     byId("next").disabled = current === pages;
@@ -137,13 +141,13 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
     turnTo(turns ? Math.floor(rows.indexOf(target) / PAGE_SIZE) + 1 : number);
     if (turns) onPage(page.value);
     list.scrollTop = scrollTop;
-    if (!buttons.has(target)) return;
-    makeTabStop(buttons.get(target));
+    const node = items.get(target);
+    if (node?.querySelector("button")) makeTabStop(node.querySelector("button"));
+    if (!node || !reveal) return;
     // Not scrollIntoView, which would also scroll the window away from the map.
-    const [row, box] = [buttons.get(target), list].map((node) => node.getBoundingClientRect());
-    if (reveal && (row.bottom < box.top || row.top > box.bottom)) {
-      list.scrollTop += row.top - box.top - 40;
-    }
+    const [row, box] = [node, list].map((each) => each.getBoundingClientRect());
+    const below = Math.max(Math.ceil(row.bottom - box.bottom), 0);
+    list.scrollTop += Math.min(below, Math.floor(row.top - box.top));
   }
 
   // Turns so many pages on from the one in the box, and scrolls to its top.
@@ -168,5 +172,8 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
   byId("previous").onclick = () => turnBy(-1);
   byId("next").onclick = () => turnBy(1);
   byId("findings").hidden = false;
-  return { show, markedButton: () => list.querySelector("[aria-current] [tabindex='0']") };
+  return {
+    show,
+    focus: () => (list.querySelector("[aria-current] [tabindex='0']") ?? list).focus(),
+  };
 }

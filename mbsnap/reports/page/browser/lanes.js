@@ -1,6 +1,7 @@
 // One client's lane: its differences in each frame, its episodes and healing, and the notes.
 
 import { breakable, button, byId, clamp, element, svgElement } from "./dom.js";
+import { shorten } from "./names.js";
 
 const HEIGHTS = { gaps: 100, matching: 12, leastDiffering: 30 }; // of bars, in a chart 100 high
 
@@ -71,8 +72,12 @@ export function makeLane(lane, axis, peak, { onChoose, onPlace, onHover }) {
     return node;
   }
 
-  const name = button("", onChoose, { className: "name", title: lane.summary });
-  name.append(...lane.client.split(/(?<=[\\/])/).flatMap(breakable));
+  const name = button("", onChoose, { className: "name", title: `${lane.client} ${lane.summary}` });
+  name.append(
+    ...shorten(lane.client)
+      .split(/(?<=[\\/])/)
+      .flatMap(breakable),
+  );
   const strip = element("div", { className: "strip" }, [
     svg,
     cursor,

@@ -2,6 +2,7 @@
 
 import { byId, element, plural, showText, withCommas } from "./dom.js";
 import { memberName } from "./findings.js";
+import { shorten } from "./names.js";
 
 // Fills a menu with choices, each a value and its text. A menu with no real choice is hidden.
 function setMenu(id, choices, chosen) {
@@ -14,7 +15,7 @@ function setMenu(id, choices, chosen) {
 // are the findings that pass the filters, and `marked` are the units that have one of those.
 export function describeMap({ scenes, leftOut }, scene, layer, marked, matches) {
   const drawn = scene.layers.filter((other) => other.points.length || other === layer);
-  const clients = scenes.map(({ client }) => [client, client]);
+  const clients = scenes.map(({ client }) => [client, shorten(client)]);
   const layers = drawn.map(({ kind, title }) => [kind, title]);
   setMenu("client", clients, scene.client);
   setMenu("layer", layers, layer?.kind);
@@ -30,12 +31,12 @@ export function describeMap({ scenes, leftOut }, scene, layer, marked, matches) 
 }
 
 // Returns the elements that say what a layer's crosses, rings and dots stand for.
-function legend({ scene, vectors = [], tasks }) {
+function legend({ scene, vectors = [], pointsByTask }) {
   const key = (className, sign, text, title) =>
     element("span", { title }, [element("b", { className }, [sign]), ` ${text}`]);
   const [client, server] = scene.sides;
   const dot = vectors.map(memberName).join(" or ") || "a goal";
-  const colours = [...tasks.keys()].some(Boolean) ? ", coloured by task" : "";
+  const colours = [...pointsByTask.keys()].some(Boolean) ? ", coloured by task" : "";
   return [
     key("cross", "\u2715", server ? client.name : "has findings", client.file),
     server ? key("", "\u25ef", server.name, server.file) : "",

@@ -8,12 +8,24 @@ import { makeList, showOthers } from "./findings.js";
 import { describeMap } from "./legend.js";
 import { makeMap } from "./map.js";
 import { showMerges } from "./merges.js";
-import { readContent, readFindings, whyNoUnit } from "./model.js";
+import { readContent, readFindings } from "./model.js";
+import { setNames } from "./names.js";
 import { showAbsence, showPanel } from "./panel.js";
+import { whyNoUnit } from "./presence.js";
+import {
+  absenceOf,
+  findingsOfUnit,
+  layerIn,
+  NO_SELECTION,
+  selectedIn,
+  selecting,
+  selectingSubjectOf,
+  wantedBy,
+} from "./selection.js";
 import { makeTimeline } from "./timeline.js";
 
 const data = JSON.parse(byId("data").textContent);
-const NO_CHOICE = { bug: "", client: "", frame: "", kind: "", id: "", isPath: false, page: "1" };
+const NO_CHOICE = { bug: "", client: "", frame: "", kind: "", page: "1" };
 const NO_FILTER = {
   search: "",
   rule: "",
@@ -23,33 +35,39 @@ const NO_FILTER = {
   warning: true,
   note: true,
 };
-const DEFAULTS = { ...NO_CHOICE, ...NO_FILTER };
+const DEFAULTS = { ...NO_CHOICE, ...NO_SELECTION, ...data.picked, ...NO_FILTER };
 const state = readAddress(DEFAULTS);
 
 // What the state comes to.
 let content, scene, layer;
-let matches; // the findings that pass the filters
 let selected; // the unit in the panel
-let chosenFinding; // the finding through which that unit was selected, if any
+let isListed; // whether any finding of the selection passes the filters
+
+const names =
+  data.timeline?.lanes.map(({ client }) => client) ?? data.files?.map(({ file }) => file) ?? [];
+setNames(names);
 
 // A source gives the content that the state names: a client's frame, a bug, or the whole report.
 let source = { show: () => data, contents: [data] };
-if (data.timeline) source = makeTimeline(data.timeline, { go, goToUnit });
-if (data.bugs) source = makeBugs(data.bugs, { go, goToUnit });
+if (data.timeline) source = makeTimeline(data.timeline, { go, goToSuspect });
+if (data.bugs) source = makeBugs(data.bugs, { go, goToSuspect });
 
-// Returns the unit that a finding is about, by preference in the layer that is shown.
-const unitOf = ({ units }) => units.find((unit) => unit.layer.kind === layer?.kind) ?? units[0];
+// Returns the unit that a finding is about: its task, or else by preference one in the shown layer.
+const unitOf = ({ taskUnit, units }) =>
+  taskUnit ?? units.find((unit) => unit.layer.kind === layer?.kind) ?? units[0];
 const map = makeMap(select);
 const filter = makeFilters(state, data.files ?? [], onFilterChange, goTo);
 const list = makeList({
   unitOf,
+  hasFrames: Boolean(data.timeline),
   onMember: (member) => {
     update({ member, page: "1" });
     byId("list").scrollTop = 0;
   },
   onPage: (page) => writeAddress(Object.assign(state, { page }), DEFAULTS),
   onSelect: (finding) => {
-    goTo(unitOf(finding), finding);
+    if (unitOf(finding)) goTo(unitOf(finding), finding);
+    else choose(selectingSubjectOf(finding), finding);
     focusMap();
   },
 });
@@ -61,90 +79,86 @@ function onFilterChange({ file }) {
   byId("list").scrollTop = 0;
 }
 
-// Reads the content that the state names, and shows it.
-function load() {
-  content = readContent(source.show(state));
-  update();
-}
-
-// Changes the state to another frame, client or bug. The selection goes by id, so that it lasts.
-function go(change) {
+// Changes the state to another frame, client or bug. With `reveal`, the list turns to the findings
+// of the selection.
+function go(change, reveal) {
   const lost = state.isPath && !("id" in change) ? state.id : ""; // a path may be another's there
-  Object.assign(state, change);
-  if (lost) Object.assign(state, { id: "", isPath: false });
-  load();
+  const isAnotherMatch = "bug" in change && change.bug !== state.bug;
+  Object.assign(state, { finding: "" }, change, lost && NO_SELECTION);
+  content = readContent(source.show(state));
+  update({}, reveal);
+  map.refit(isAnotherMatch);
   map.goToSelected();
   if (lost) byId("agent").append(`${lost} has no id, so it cannot be followed to another frame.`);
 }
 
 // Changes the state within the same content, and brings every part of the page up to date. With
-// `reveal`, the list turns to the findings of the selected unit.
+// `reveal`, the list turns to the findings of the selection.
 function update(change, reveal) {
   Object.assign(state, change);
   scene = content.scenes.find(({ client }) => client === state.client) ?? content.scenes[0];
-  layer = scene.layers.find(({ kind }) => kind === state.kind) ?? scene.layers[0];
-  if (selected?.layer !== layer || selected?.id !== state.id) {
-    selected = layer?.units.find(({ id }) => id === state.id);
-  }
-  matches = filter(content, scene);
+  layer = layerIn(state, scene);
+  const chosen = content.findings[Number.parseInt(state.finding)];
+  selected = selectedIn(state, { scene, layer, previous: selected, finding: chosen });
+  const absence = !selected && wantedBy(state).id && absenceOf(state, content, scene, chosen);
+  const findings = selected ? findingsOfUnit(selected, content) : (absence.findings ?? []);
+
+  const matches = filter(content, scene);
   const passing = new Set(matches);
-  const marked = layer?.units.filter((unit) =>
-    unit.findings.some((finding) => passing.has(finding)),
-  );
-  const findings = selected ? findingsOf(selected) : [];
-  list.show(matches, content.findings.length, Number(state.page), {
-    selected: findings,
-    chosen: chosenFinding,
-    reveal,
-  });
+  const passes = (finding) => passing.has(finding);
+  const marked = layer?.units.filter((unit) => unit.findings.some(passes));
+  isListed = findings.some(passes);
   map.show(layer, marked, selected);
   describeMap(content, scene, layer, marked, matches);
   showMerges(scene);
-  showSelected(findings);
+  showSelection(findings, absence);
+  // The list comes last, since the other cards decide how much room it has.
+  list.show(matches, content.findings.length, Number(state.page), {
+    selected: findings,
+    chosen: findings.includes(chosen) ? chosen : undefined,
+    reveal,
+  });
   writeAddress(state, DEFAULTS);
 }
 
-// Fills the panel with the selected unit and these findings, or says why this frame lacks it.
-function showSelected(findings) {
-  const onClose = () => {
-    select();
-    focusMap();
-  };
-  if (!state.id) return byId("agent").replaceChildren();
-  if (!selected) {
-    const name = `${state.kind === "agents" ? "Agent" : "Entity"} ${state.id}`;
-    const why = whyNoUnit({ ...scene, layers: layer ? [layer] : [] }, state.id, content.leftOut);
-    return showAbsence(name, why, source.sighting?.(state.id), onClose);
-  }
-  showPanel(selected, findings, {
-    task: findings.includes(chosenFinding) && !chosenFinding.entity && chosenFinding.task,
+// Fills the panel with the selected unit and these findings, or tells of its `absence`.
+function showSelection(findings, absence) {
+  const context = {
     isPartial: content.leftOut,
-    clientOf: ({ units: [unit] }) => unit && unit.layer.scene !== scene && unit.layer.scene.client,
+    clientName: names.length > 1 && scene.client,
+    clientOf: (finding) => {
+      const home = unitOf(finding)?.layer.scene;
+      return home && home !== scene && home.client;
+    },
     onClient: (client) => {
       update({ client });
       map.goToSelected();
       focusMap();
     },
-    onBack: list.markedButton() && leaveMap,
-    onClose,
-  });
+    onBack: isListed && leaveMap,
+    onClose: () => {
+      select();
+      focusMap();
+    },
+  };
+  if (selected) return showPanel(selected, findings, context);
+  if (!absence) return byId("agent").replaceChildren();
+  const elsewhere = state.isPath ? [] : (source.sightings?.(wantedBy(state)) ?? []);
+  showAbsence(absence.name, findings, [absence.why, " ", ...elsewhere], context);
 }
 
-// Returns a unit's own findings, and those about the same id on the other clients.
-function findingsOf({ id, findings }) {
-  if (content.scenes.length < 2) return findings;
-  const isElsewhere = ({ file, ids }) => file && file !== scene.sides[0].file && ids.includes(id);
-  return [...findings, ...content.findings.filter(isElsewhere)];
+// Takes a selection into the state. `finding` is the one that led to it, if any.
+function choose(selection, finding) {
+  update({ ...selection, finding: finding ? String(content.findings.indexOf(finding)) : "" }, true);
+  byId("panel").scrollTop = 0;
 }
 
 // Selects a unit, or nothing if none is given. `finding` is the one that led to it, if any.
 function select(unit, finding) {
-  [selected, chosenFinding] = [unit, finding];
-  if (!unit) return update({ id: "", isPath: false });
-  const { id, isPath = false, layer: own } = unit;
-  const client = content.scenes.length > 1 ? own.scene.client : state.client;
-  update({ id, isPath, kind: own.kind, client }, true);
-  byId("panel").scrollTop = 0;
+  selected = unit;
+  if (!unit) return update(NO_SELECTION);
+  const client = content.scenes.length > 1 ? unit.layer.scene.client : state.client;
+  choose({ ...selecting(unit), client }, finding);
 }
 
 // Selects a unit, and brings it to the middle of the map.
@@ -159,7 +173,19 @@ function goToUnit(id) {
   const byLayer = layers.map((each) => each?.units.filter((unit) => unit.id === id) ?? []);
   const named = byLayer.find((units) => units.length) ?? [];
   goTo(named[(named.indexOf(selected) + 1) % named.length]);
-  if (id && !selected) byId("agent").append(whyNoUnit(scene, id, content.leftOut));
+  if (id && !selected) byId("agent").append(whyNoUnit(scene, { id }, content.leftOut));
+}
+
+// Goes to a suspect, which has an id and the path of its most telling finding. It may be in a frame
+// without a map, or be some record that is no entity.
+function goToSuspect({ id, path }) {
+  const finding =
+    content.findings.find((each) => each.path === path) ??
+    content.findings.find((each) => each.ids.includes(id));
+  if (!finding) goToUnit(id);
+  else if (unitOf(finding)) goTo(unitOf(finding), finding);
+  else if (finding.entity) choose(selectingSubjectOf(finding), finding);
+  else choose({ ...NO_SELECTION, id, isPath: true }, finding);
 }
 
 // Gives the keyboard to the map, or to the panel if there is no map.
@@ -167,22 +193,27 @@ function focusMap() {
   byId(byId("canvas").hidden ? "agent" : "canvas").focus({ preventScroll: true });
 }
 
-// Gives the keyboard back to the selected unit's finding, or drops the selection if none is listed.
+// Turns the list to the selection's finding and gives that the keyboard, or drops the selection if
+// the list has none.
 function leaveMap() {
-  if (list.markedButton()) list.markedButton().focus();
-  else select();
+  if (!isListed) return select();
+  update({}, true);
+  list.focus();
 }
 
 // Not onkeydown, which swallows the key when it returns false.
 for (const id of ["map", "panel"]) {
   byId(id).addEventListener("keydown", ({ key }) => key === "Escape" && leaveMap());
 }
-byId("client").onchange = ({ target }) => update({ client: target.value });
+byId("client").onchange = ({ target }) => {
+  update({ client: target.value });
+  map.refit();
+};
 byId("layer").onchange = ({ target }) => update({ kind: target.value });
 byId("find-agent").addEventListener("keydown", ({ key, target }) => {
   if (key === "Enter") goToUnit(target.value.trim());
 });
-addEventListener("hashchange", () => go(readAddress(DEFAULTS)));
+addEventListener("hashchange", () => go(readAddress(DEFAULTS), true));
 
 const scenes = source.contents.flatMap(({ scenes }) => scenes);
 const hasUnits = scenes.some(({ layers }) => Object.keys(layers).length);
@@ -190,8 +221,7 @@ document.querySelector("main").classList.toggle("mapless", !hasUnits);
 document.body.classList.toggle("faultless", hasUnits && data.findings?.length === 0);
 document.body.classList.toggle("fitted", data.bugs?.length !== 0);
 byId("blocked").hidden = true;
-byId("map").hidden = false;
-byId("panel").hidden = !hasUnits;
+byId("map").hidden = byId("panel").hidden = false;
 showOthers(readFindings(data.others ?? []), data.bugs?.length === 0);
-load();
+go({ ...state }, true);
 map.goToSelected(true);

@@ -1,11 +1,12 @@
 // The map's canvas, and its mouse and keyboard controls.
 
-import { byId, clamp, plural } from "./dom.js";
+import { byId, clamp, plural, withCommas } from "./dom.js";
 import { drawMap } from "./drawing.js";
 import { unitName } from "./model.js";
 import { View } from "./view.js";
 
 const CLICK_RADIUS = 12; // pixels
+const SAME_SPOT = 1.5; // pixels, within which no click can tell two units apart
 const LEAST_DRAG = 4; // pixels. A press that travels less is a click
 
 // Sets up the canvas and its controls. `onPick` takes the unit that was clicked, if any.
@@ -14,11 +15,17 @@ export function makeMap(onPick) {
   const view = new View();
   let layer, marked, selected, fittedKind, pendingRedraw, drag;
 
+  // Returns the spots of the selected unit. Those of a task are its members' in the shown layer.
+  function chosenSpots() {
+    if (selected?.layer.kind === "tasks") return layer.pointsByTask.get(selected.id) ?? [];
+    return selected?.spots ?? [];
+  }
+
   // Paints the map before the browser's next frame, and only once however often it is asked.
   function redraw() {
     cancelAnimationFrame(pendingRedraw);
     pendingRedraw = requestAnimationFrame(() => {
-      if (measure()) drawMap(canvas, view, layer, marked, selected);
+      if (measure()) drawMap(canvas, view, layer, marked, chosenSpots());
     });
   }
 
@@ -35,45 +42,57 @@ export function makeMap(onPick) {
   // Centres the view on the selected unit, if that can be drawn. With `closeIn`, it also zooms in.
   function goToSelected(closeIn) {
     if (!layer || !measure()) return;
-    const spot = selected?.spots.find(({ drawable }) => drawable);
+    const spot = chosenSpots().find(({ drawable }) => drawable);
     if (!spot) return;
     [view.x, view.y] = [spot.x, spot.y];
     if (closeIn) view.closeIn(spot, layer.points);
   }
 
-  // Returns the unit under the pointer, or undefined. A mark covers the dots around it, so it
-  // comes before them.
-  function unitAt({ offsetX, offsetY }) {
-    // Returns the unit of the nearest of these spots, or undefined if none is within reach.
+  // Returns the units on the spot under the pointer, those with a mark first. A mark covers the
+  // dots around it, so it is preferred to any that are nearer.
+  function unitsAt({ offsetX, offsetY }) {
+    const distance = (spot, [x, y]) => {
+      const [left, top] = view.pixels(spot);
+      return Math.hypot(left - x, top - y);
+    };
+    // Returns the nearest of these spots, or undefined if none is within reach.
     function nearest(spots) {
-      let [unit, least] = [undefined, CLICK_RADIUS];
+      let [found, least] = [undefined, CLICK_RADIUS];
       for (const spot of spots) {
-        const [x, y] = view.pixels(spot);
-        const distance = Math.hypot(x - offsetX, y - offsetY);
-        if (distance < least) [unit, least] = [spot.unit, distance];
+        const away = distance(spot, [offsetX, offsetY]);
+        if (away < least) [found, least] = [spot, away];
       }
-      return unit;
+      return found;
     }
-    return (
-      nearest(marked.flatMap((unit) => unit.spots.filter((spot) => spot.drawable))) ??
-      nearest(layer.points)
-    );
+    const marks = marked.flatMap((unit) => unit.spots.filter((spot) => spot.drawable));
+    const aim = nearest(marks) ?? nearest(layer.points);
+    if (!aim) return [];
+    const centre = view.pixels(aim);
+    const unitsThere = (spots) =>
+      spots.filter((spot) => distance(spot, centre) < SAME_SPOT).map((spot) => spot.unit);
+    return [...new Set([aim.unit, ...unitsThere(marks), ...unitsThere(layer.points)])];
   }
 
-  // Shows a tip on the unit under the pointer. Without an event, it hides the tip.
+  // Returns the one of the units on a spot that a click selects: the next after the selected one.
+  const nextOf = (units) => units[(units.indexOf(selected) + 1) % units.length];
+
+  // Shows a tip on what a click would select. Without an event, it hides the tip.
   function hover(event) {
-    const [unit, tip] = [event && unitAt(event), byId("hover")];
+    const [units, tip] = [event ? unitsAt(event) : [], byId("hover")];
+    const unit = nextOf(units);
     tip.hidden = !unit;
     canvas.classList.toggle("aimed", Boolean(unit));
     if (!unit) return;
-    tip.textContent = `${unitName(unit)}: ${plural(unit.findings.length, "finding")}`;
-    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
+    const more =
+      units.length > 1 ? `; click again for ${withCommas(units.length - 1)} more here` : "";
+    tip.textContent = `${unitName(unit)}: ${plural(unit.findings.length, "finding")}${more}`;
+    tip.style.left = `${Math.max(Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20), 0)}px`;
     tip.style.top = `${event.clientY - 34}px`;
   }
 
   // Zooms around the selected unit if that is in view, and otherwise around the centre.
   const zoom = (factor) =>
-    view.zoom(factor, selected?.spots.find((spot) => view.shows(spot)) ?? view);
+    view.zoom(factor, chosenSpots().find((spot) => view.shows(spot)) ?? view);
   const keys = {
     ArrowLeft: () => view.pan(-50, 0),
     ArrowRight: () => view.pan(50, 0),
@@ -118,7 +137,7 @@ export function makeMap(onPick) {
     drag = { x, y, travel: drag.travel + Math.hypot(drag.x - x, drag.y - y) };
     redraw();
   };
-  canvas.onpointerup = (event) => drag?.travel < LEAST_DRAG && onPick(unitAt(event));
+  canvas.onpointerup = (event) => drag?.travel < LEAST_DRAG && onPick(nextOf(unitsAt(event)));
   canvas.onlostpointercapture = () => (drag = undefined);
   new ResizeObserver(redraw).observe(canvas);
   matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
@@ -130,5 +149,12 @@ export function makeMap(onPick) {
     redraw();
   }
 
-  return { show, goToSelected };
+  // Fits the view anew if it shows nothing of the layer, or in any case for a `newWorld`.
+  function refit(newWorld) {
+    if (newWorld) fittedKind = undefined;
+    if (layer && measure() && !layer.points.some((spot) => view.shows(spot)))
+      view.fit(layer.points);
+  }
+
+  return { show, goToSelected, refit };
 }

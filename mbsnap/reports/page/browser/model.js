@@ -1,7 +1,7 @@
 // Turns the page's data into objects that refer to each other:
 //   content  the findings and scenes of the whole report, of one client's frame, or of a bug
-//   scene    one client and the server, with a layer of entities and a layer of agents
-//   unit     an entity or an agent, in a layer
+//   scene    one client and the server, with a layer of entities, one of agents, and their tasks
+//   unit     an entity, an agent or a task, in a layer. A task has no place on the map
 //   spot     where one side has a unit, and in which task
 
 import { groupBy } from "./dom.js";
@@ -10,10 +10,12 @@ const FARTHEST = 1e30; // a canvas works in 32-bit floats
 const KINDS = {
   entities: { noun: "Entity", title: "Entities' positions", vector: "Position" },
   agents: { noun: "Agent", title: "Agents' goals", vector: "Goal" },
+  tasks: { noun: "Task" },
 };
 
 // Returns findings as objects. The first row of each member names that member, and starts a group.
 // A finding's `units` are on its own client's maps. Its `ids` also serve where there is no map.
+// One about a task's own members gets that task as its `taskUnit`.
 export function readFindings(rows) {
   // With one file, its name is left out, so that a key lasts from frame to frame.
   const hasFiles = new Set(rows.map(([, , file]) => file)).size > 1;
@@ -34,13 +36,17 @@ function readUnit([id, states, numbers, isPath], row, layer, findings) {
   const unit = { id, isPath, row, layer, findings: numbers.map((number) => findings[number]) };
   const spots = states.map((state) => {
     if (!state) return null;
-    const [task, x, y, z] = state;
+    const [task, x, y, z, agentCount] = state;
     const drawable = [x, y].every((value) => Number.isFinite(value) && Math.abs(value) < FARTHEST);
-    return { unit, task, x, y, z, drawable };
+    return { unit, task, x, y, z, agentCount, drawable };
   });
   for (const finding of unit.findings) {
-    finding.units.push(unit);
-    finding.ids.push(id);
+    if (layer.kind === "tasks") {
+      finding.taskUnit = unit;
+    } else {
+      finding.units.push(unit);
+      finding.ids.push(id);
+    }
   }
   return Object.assign(unit, {
     client: spots[0],
@@ -52,45 +58,41 @@ function readUnit([id, states, numbers, isPath], row, layer, findings) {
 // Returns a name such as "Entity 7", or the path of a unit that has no id.
 export const unitName = ({ id, isPath, layer }) => (isPath ? id : `${layer.noun} ${id}`);
 
-// Returns the name of what a finding is about: its task, or else this unit of it, if one is given.
+// Returns the name of what a finding is about: its task, or else this unit of it, or else its entity.
 export function subjectName({ entity, task }, unit) {
-  return task && !entity ? `Task ${task}` : unit && unitName(unit);
-}
-
-// Returns a sentence on why no unit on a scene's maps has this id. `isPartial` says that the page
-// has left out some of the frame's findings.
-export function whyNoUnit({ layers, why, hides }, id, isPartial) {
-  const [layer] = layers;
-  if (!layer) return `The page has no values for ${id} here: ${why}.`;
-  const thinned = "left off this map to keep the page small";
-  const number = /^-?\d+$/.test(id) ? Number(id) : NaN;
-  const holds = ({ ids }) => ids?.some(([low, high]) => low <= number && number <= high);
-  const holder = layers.find(holds);
-  if (holder) return `${holder.noun} ${id} exists, with no finding listed. It is ${thinned}.`;
-  if (layers.some(({ ids }) => !ids)) return `${id} does not exist, or is ${thinned}.`;
-  if (layer.units.every((unit) => unit.isPath)) {
-    return `No entity goes by ${id}. Try a path, such as ${layer.units[0].id}.`;
-  }
-  const where = isPartial || hides ? " on the server" : "";
-  return `No ${layer.kind === "agents" ? "agent has UniqueID" : "entity has the id"} ${id}${where}.`;
+  if (task && !entity) return `Task ${task}`;
+  return unit ? unitName(unit) : entity && `${task ? "Agent" : "Entity"} ${entity}`;
 }
 
 // Returns a scene without a map, for which the page prints "No map:" and then `why`.
 export const noScene = (why) => ({ client: "", sides: [], layers: {}, merges: [], why });
 
-// Returns a scene with its layers as objects, those that can be drawn first.
+// Returns a scene's entities, agents or tasks as a layer of units.
+function readLayer(kind, data, scene, findings) {
+  const layer = { kind, scene, isCompared: scene.sides.length > 1, ...KINDS[kind], ...data };
+  layer.units = data.rows.map((row, index) => readUnit(row, index, layer, findings));
+  layer.points = layer.units.flatMap((unit) => unit.spots).filter((spot) => spot.drawable);
+  layer.pointsByTask = groupBy(layer.points, (spot) => spot.task);
+  return layer;
+}
+
+// Returns a scene with its tasks and layers as objects. The layers that can be drawn come first.
 function readScene(data, findings) {
   const scene = { ...data };
-  scene.layers = Object.entries(data.layers).map(([kind, { rows, ...facts }]) => {
-    const layer = { kind, scene, isCompared: data.sides.length > 1, ...KINDS[kind], ...facts };
-    layer.units = rows.map((row, index) => readUnit(row, index, layer, findings));
-    layer.points = layer.units.flatMap((unit) => unit.spots).filter((spot) => spot.drawable);
-    layer.tasks = groupBy(layer.points, (spot) => spot.task);
-    return layer;
-  });
+  const read = ([kind, layer]) => readLayer(kind, layer, scene, findings);
+  scene.tasks = read(["tasks", data.tasks ?? { rows: [] }]);
+  scene.layers = Object.entries(data.layers).map(read);
   const rank = (layer) => (layer.points.length ? 0 : 1);
   scene.layers.sort((one, other) => rank(one) - rank(other));
   return scene;
+}
+
+// Returns the other records of the same soldier: an entity's agents, or an agent's entities.
+export function twinsOf(unit) {
+  const { kind, scene } = unit.layer;
+  const uniqueId = ({ id, row, layer }) => layer.agentIds?.[row] ?? id;
+  const other = kind !== "tasks" && scene.layers.find((layer) => layer.kind !== kind);
+  return other ? other.units.filter((twin) => uniqueId(twin) === uniqueId(unit)) : [];
 }
 
 // Returns content with its findings and scenes as objects that refer to each other.

@@ -2,6 +2,7 @@
 
 import { breakable, button, byId, element, plural, withWholeNumbers } from "./dom.js";
 import { memberName } from "./findings.js";
+import { shorten } from "./names.js";
 
 // Returns a paragraph that begins with a label in bold.
 const line = (label, children, id = "") =>
@@ -27,12 +28,12 @@ function spreadList({ spread, spreadLeftOut }, onFrame) {
 // Fills the card with an episode's story. The elements in `lead` go directly below its title.
 export function showStory(story, { onSuspect, onFrame }, lead = []) {
   const { title, diagnosis = [], notes = [], suspects = [], spread = [] } = story;
-  const buttons = suspects.map((id) => button(id, () => onSuspect(id)));
+  const buttons = suspects.map(([id, path]) => button(id, () => onSuspect({ id, path })));
   const parts = [
-    element("h2", {}, [title]),
+    element("h2", {}, [shorten(title)]),
     ...lead,
-    ...diagnosis.map((text) => line("Diagnosis", withWholeNumbers(text))),
-    ...notes.map((text) => element("p", {}, [text])),
+    ...diagnosis.map((text) => line("Diagnosis", withWholeNumbers(shorten(text)))),
+    ...notes.map((text) => element("p", {}, [shorten(text)])),
     suspects.length && line("Suspects", buttons, "suspects"),
     spread.length > 1 && spreadList(story, onFrame),
   ];

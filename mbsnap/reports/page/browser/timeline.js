@@ -1,9 +1,11 @@
 // A timeline: the lanes and their controls, and what the chosen client holds in the chosen frame.
 
 import { makeAxis } from "./axis.js";
-import { button, byId, plural, showText } from "./dom.js";
+import { byId, plural, showText } from "./dom.js";
 import { makeLane, readRuns } from "./lanes.js";
 import { noScene } from "./model.js";
+import { shorten } from "./names.js";
+import { sightings } from "./sightings.js";
 import { showStory } from "./story.js";
 import { showWatch } from "./watch.js";
 
@@ -22,12 +24,12 @@ function whyNoMap({ isGap, state, hasValues }) {
 }
 
 // Shows the lanes and their controls, and returns the source of content for main.js.
-export function makeTimeline(timeline, { go, goToUnit }) {
+export function makeTimeline(timeline, { go, goToSuspect }) {
   const { contents, opensAt, shift } = timeline;
   const axis = makeAxis(timeline.ticks);
   const lanes = timeline.lanes.map((data) => ({ ...data, runs: readRuns(data.runs) }));
   const [slider, box, readout] = ["frame", "frame-box", "frame-readout"].map(byId);
-  const followWatch = showWatch(timeline);
+  const followWatch = showWatch(timeline, axis, (place) => goTo(place));
   let lane, at; // the chosen lane, and the chosen place in it
   let told; // the episode, or else the lane, that the card tells
 
@@ -44,7 +46,7 @@ export function makeTimeline(timeline, { go, goToUnit }) {
     const notes = shown.notes.filter(([notedAt]) => notedAt === place).map(([, note]) => note);
     const whose = lanes.length > 1 ? ` (${shown.client})` : "";
     const line = [`Frame ${axis.frameAt(place)}: ${text}${whose}`, ...notes].join("; ");
-    return remark ? `${line}. ${remark}` : line;
+    return shorten(remark ? `${line}. ${remark}` : line);
   }
 
   // Turns to another lane: at the same frame if it differs there, and otherwise at an episode.
@@ -104,9 +106,9 @@ export function makeTimeline(timeline, { go, goToUnit }) {
     if (told === (episode ?? lane)) return;
     told = episode ?? lane;
     showStory(episode ?? { title: `${lane.client} ${lane.summary}` }, {
-      onSuspect: (id) => {
+      onSuspect: (suspect) => {
         goTo(episode.at);
-        goToUnit(id);
+        goToSuspect(suspect);
       },
       onFrame: (frame) => goTo(axis.placeOf(frame)),
     });
@@ -146,17 +148,10 @@ export function makeTimeline(timeline, { go, goToUnit }) {
     return content.scenes.length ? content : { ...content, scenes: [noScene(whyNoMap(run))] };
   }
 
-  // Returns a button to the nearest frame whose map has this id, by preference an earlier one; or
-  // undefined if no map of this lane has it.
-  function sighting(id) {
-    const has = ({ layers }) =>
-      Object.values(layers).some(({ rows }) => rows.some(([rowId]) => rowId === id));
-    const isSeen = (run) => contents[run.content]?.scenes.some(has);
-    const before = lane.runs.findLast((run) => run.start < at && isSeen(run));
-    const run = before ?? lane.runs.find(isSeen);
-    const text = run && `${before ? "Last" : "First"} seen in frame ${axis.frameAt(run.start)}`;
-    return run && button(text, () => goTo(run.start));
-  }
-
-  return { show, sighting, contents };
+  return {
+    show,
+    contents,
+    sightings: (wanted) =>
+      sightings(wanted, { runs: lane.runs, current: runAt(lane, at), contents, axis, goTo }),
+  };
 }

@@ -1,6 +1,8 @@
-// The tables of what an entity or agent holds on each side.
+// The tables of what an entity, agent or task holds on each side.
 
 import { breakable, element, groupBy, swatch, withWholeNumbers } from "./dom.js";
+import { twinsOf, unitName } from "./model.js";
+import { shorten } from "./names.js";
 
 // Returns a row that names the group of rows below it.
 const heading = (text) =>
@@ -18,73 +20,89 @@ function row(name, texts, className, signOf) {
   return element("tr", { className }, [element("th", { scope: "row" }, breakable(name)), ...cells]);
 }
 
-// Returns a cell's text on each side, and its kind: "differs" if a finding tells of a difference,
-// "unlike" if none does, and "" for equal values.
+// Returns a cell's text on each side, and its mark: "differs" if a finding is about it, "unlike" if
+// the sides differ with no finding listed, and otherwise "".
 function readCell(cell, sideCount) {
-  if (!Array.isArray(cell)) return { texts: Array(sideCount).fill(cell), kind: "" };
-  const [client, server, isTold] = cell;
-  return { texts: [client, server], kind: isTold ? "differs" : "unlike" };
+  if (!Array.isArray(cell)) return { texts: Array(sideCount).fill(cell), mark: "" };
+  return { texts: cell.slice(0, -1), mark: cell.at(-1) };
 }
 
-// Returns the rows of a unit's values, under a heading for each fragment. Those that differ lead.
-function valueRows(names, cells, sideCount) {
-  const all = names.map((name, index) => {
+// Returns a unit's values as groups of rows, one for each fragment; or undefined if the page has no
+// room for them. `owner` begins each title, for a unit that is not the selected one.
+function groupsOf({ layer: { kind, scene }, row: position }, owner) {
+  const { names, records } = scene.values[kind];
+  if (!records[position]) return undefined;
+  const [nameList, cells] = records[position];
+  const all = names[nameList].map((name, index) => {
     const [, group, rest] = /^([^.[]+)\.(.+)$/s.exec(name) ?? [name, "", name];
-    const { texts, kind } = readCell(cells[index], sideCount);
-    return { group, kind, node: row(rest, texts, kind) };
+    const { texts, mark } = readCell(cells[index], scene.sides.length);
+    return { group, mark, node: row(rest, texts, mark) };
   });
-  const rank = ([, rows]) => (rows.some(({ kind }) => kind === "differs") ? 0 : 1);
-  const groups = [...groupBy(all, ({ group }) => group)];
-  groups.sort((one, other) => rank(one) - rank(other));
-  return groups.flatMap(([name, rows], index) => [
-    (name || index > 0) && heading(name || "Own members"),
-    ...rows.map(({ node }) => node),
-  ]);
+  return [...groupBy(all, ({ group }) => group)].map(([name, rows]) => ({
+    title: [owner, name].filter(Boolean).join(": "),
+    rows,
+  }));
 }
 
-// Returns the rows for what the map has of a unit: its task, and its position or goal.
+// Returns the rows of some groups, each under its heading. Those with a finding lead.
+function valueRows(groups) {
+  const rank = ({ rows }) => (rows.some(({ mark }) => mark === "differs") ? 0 : 1);
+  return groups
+    .toSorted((one, other) => rank(one) - rank(other))
+    .flatMap(({ title, rows }, index) => [
+      (title || index > 0) && heading(title || "Own members"),
+      ...rows.map(({ node }) => node),
+    ]);
+}
+
+// Returns the rows for what the map has of a unit: its task, and its position or goal. These are
+// not the comparer's values, so only a finding that the agent has moved marks one.
 function mapRows(unit) {
   const { kind, vector, vectors, scene } = unit.layer;
   // Of an entity that has no findings, the map holds only the server's state.
   const count = kind === "entities" && !unit.findings.length ? 1 : scene.sides.length;
   const spots = [unit.client, unit.server].slice(0, count);
   const missing = (key) => (key === "task" ? "none" : kind === "agents" ? "invalid" : "unknown");
+  const hasMoved = unit.findings.some(({ rule }) => rule === "moved");
 
   // Returns the row for one property of the spots, such as "x".
   function spotRow(name, key) {
     const text = (value) => (Object.is(value, -0) ? "-0" : String(value ?? missing(key)));
     const texts = spots.map((spot) => spot && text(spot[key]));
     const signOf = (side) => key === "task" && spots[side]?.task && swatch(texts[side]);
-    return row(name, texts, new Set(texts).size > 1 ? "differs" : "", signOf);
+    return row(name, texts, key === "task" && hasMoved ? "differs" : "", signOf);
   }
 
+  const title =
+    count < scene.sides.length ? `On the map (${scene.sides[1].name} side)` : "On the map";
   const axes = vectors?.length === 0 ? [] : ["x", "y", "z"];
-  return [
-    heading(count < scene.sides.length ? `On the map (${scene.sides[1].name} side)` : "On the map"),
-    spotRow("Task", "task"),
-    ...axes.map((axis) => spotRow(`${vector} ${axis.toUpperCase()}`, axis)),
-  ];
+  const rest =
+    kind === "tasks"
+      ? [spotRow("Agents", "agentCount")]
+      : axes.map((axis) => spotRow(`${vector} ${axis.toUpperCase()}`, axis));
+  return [heading(title), spotRow("Task", "task"), ...rest];
 }
 
-// Returns the table of a unit's values, and a remark if some are left out or differ unlisted.
-export function valueTable(unit) {
-  const { kind, isCompared, scene } = unit.layer;
-  const { names, records } = scene.values[kind];
-  const [nameList, cells] = records[unit.row] ?? [];
-  const sides = scene.sides.map(({ name }) => element("th", { scope: "col" }, [name]));
+// Returns the table of a unit's values, and a remark if some are left out or differ unlisted. An
+// entity and its agent share their findings, so the table has the values of both. `clientName`
+// heads the client's column, if there are several clients.
+export function valueTable(unit, clientName) {
+  const { isCompared, scene } = unit.layer;
+  const own = groupsOf(unit);
+  const ofTwins = twinsOf(unit).flatMap((twin) => groupsOf(twin, unitName(twin)) ?? []);
+  const sides = scene.sides.map(({ name }, side) => {
+    const title = side === 0 && clientName ? clientName : name;
+    return element("th", { scope: "col", title }, [shorten(title)]);
+  });
   const table = element("table", {}, [
     isCompared && element("thead", {}, [element("tr", {}, [element("td"), ...sides])]),
-    element(
-      "tbody",
-      { id: "values" },
-      cells ? valueRows(names[nameList], cells, sides.length) : [],
-    ),
+    element("tbody", { id: "values" }, valueRows([...(own ?? []), ...ofTwins])),
     element("tbody", { id: "spots" }, mapRows(unit)),
   ]);
   let note =
     table.querySelector(".unlike") &&
     "Values in italics differ with no finding listed, as hidden ones do.";
-  if (!cells) note = "Its values are left out to keep the page small. mbsnap inspect shows them.";
+  if (!own) note = "Its values are left out to keep the page small. mbsnap inspect shows them.";
   const remark = note ? element("p", { className: "muted" }, [note]) : "";
-  return cells ? [table, remark] : [remark, table];
+  return own ? [table, remark] : [remark, table];
 }

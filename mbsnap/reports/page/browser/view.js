@@ -64,9 +64,10 @@ export class View {
     this.x = (left + right) / 2;
     this.y = (top + bottom) / 2;
     const least = Math.max(right - left, bottom - top) < 1 ? 100 : 1;
+    const margin = Math.min(MARGIN, this.width / 6, this.height / 6);
     this.scale = Math.min(
-      (this.width - 2 * MARGIN) / Math.max(right - left, least),
-      (this.height - 2 * MARGIN) / Math.max(bottom - top, least),
+      (this.width - 2 * margin) / Math.max(right - left, least),
+      (this.height - 2 * margin) / Math.max(bottom - top, least),
     );
   }
 }
