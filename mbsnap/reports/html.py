@@ -10,12 +10,14 @@ from mbsnap.findings import SEVERITIES
 from mbsnap.reports.episodes import stories
 from mbsnap.reports.escape import visible
 from mbsnap.reports.inspection import describe_file
+from mbsnap.reports.next_step import cpp_lines, step_to_share
 from mbsnap.reports.page.bundle import browser_file, joined_script
 from mbsnap.reports.page.report_data import report_data
+from mbsnap.reports.recording import recording_lines
 from mbsnap.reports.upgrade_advice import advice_of
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.results.base import Result
-from mbsnap.results.inspection import InspectResult
+from mbsnap.results.inspection import InspectResult, RecordingResult
 from mbsnap.results.timeline import TimelineResult
 from mbsnap.settings.run import Settings
 
@@ -34,6 +36,7 @@ def render(result: Result, settings: Settings) -> str:
         verdict=escape(visible(verdict(result))),
         remarks=_remark_items(result),
         upgrade=_upgrade_section(result),
+        next_step=_next_step_section(result),
         style=style,
         style_hash=_policy_hash(style),
         script=script,
@@ -48,16 +51,18 @@ def _remark_items(result: Result) -> str:
     """Return the sentences below the HTML page's headline as <li> elements.
 
     They remark on the command's `result`, as with a desync's likely cause, and show without a
-    script. A timeline's page tells some of them again beside each client's strip of frames, its
-    lane. Those have the class "told", by which the script hides them here.
+    script. A timeline's page tells some of them again beside each client's strip of frames, and a
+    recording's in its tables. Those have the class "told", by which the script hides them here.
     """
     lines = remarks(result)
     if isinstance(result, InspectResult):
         lines += describe_file(result)
-    told_by_lanes = stories(result) if isinstance(result, TimelineResult) else []
+    told_below = stories(result) if isinstance(result, TimelineResult) else []
+    if isinstance(result, RecordingResult):
+        told_below = list(recording_lines(result))
     items = []
     for line in lines:
-        attributes = ' class="told"' if line in told_by_lanes else ""
+        attributes = ' class="told"' if line in told_below else ""
         items.append(f"<li{attributes}>{escape(visible(line))}</li>")
     return "".join(items)
 
@@ -69,6 +74,22 @@ def _upgrade_section(result: Result) -> str:
         return f"<p>{escape(visible(advice))}</p>" if advice else ""
     text = escape("\n".join(map(visible, toml)))
     return f"<details><summary>{escape(advice)}</summary><pre>{text}</pre></details>"
+
+
+def _next_step_section(result: Result) -> str:
+    """Return the HTML that says what to do next about a recorded fault, or "" if nothing is known.
+
+    Pages get shared, so a recording goes by the path that the user gave, and not its absolute one.
+    """
+    step = step_to_share(result)
+    if not step:
+        return ""
+    parts = [f"<h2>Next: {escape(visible(step.message))}</h2>"]
+    if statements := cpp_lines(step):
+        code = escape("\n".join(map(visible, statements)))
+        parts.append(f"<pre><code>{code}</code></pre>")
+    parts += (f"<p>{escape(visible(remark))}</p>" for remark in step.remarks)
+    return f'<div id="next-step">{"".join(parts)}</div>'
 
 
 def _policy_hash(source: str) -> str:

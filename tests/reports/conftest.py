@@ -1,10 +1,11 @@
-"""The browser that the tests of the page share."""
+"""The browser that the tests of the page share, and a game that writes recordings for them."""
 
 import os
 import shutil
 
 import pytest
 
+from tests.recordings.conftest import program, record  # noqa: F401
 from tests.support import write
 from tests.support.page import painted
 

@@ -36,6 +36,7 @@ def test_a_diffs_clients_go_by_the_part_of_their_paths_that_differs(show, tmp_pa
     assert page.locator("#client option").all_inner_texts() == names
     rows = page.locator("#file option").all_inner_texts()[1:]
     assert rows == [f"failed: {name} (1 error)" for name in names]
+    assert FOLDER not in page.inner_text("body")
     page.get_by_label("Client", exact=True).select_option(files[4])
     choose(page, 0)
     assert page.locator("#agent thead th").all_inner_texts() == [names[4], "server"]
@@ -86,6 +87,13 @@ def test_a_narrow_window_keeps_the_map_in_sight(show, tmp_path, width):
     scrub(page, 1)
     assert is_in_sight(page, "#canvas") and is_in_sight(page, "#frame")
     assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_the_maps_menus_leave_it_in_sight_in_a_narrow_window(show):
+    page = show(page_of("diff", "entities/client.bin", "client.json", "entities/server.bin"))
+    page.set_viewport_size({"width": 400, "height": 700})
+    assert page.is_visible("#client") and is_in_sight(page, "#canvas")
+    assert page.locator("#canvas").bounding_box()["height"] > 100
 
 
 def test_a_narrow_window_shows_the_panel_of_a_page_without_maps(show):

@@ -100,3 +100,11 @@ def is_in_sight(page, selector):
     }"""
     painted(page)
     return page.locator(selector).evaluate(is_uncovered)
+
+
+def table(page, title):
+    """Return the cells of each row in the table whose title has this text."""
+    rows = page.locator("table", has=page.locator("caption", has_text=title)).locator("tbody tr")
+    return rows.evaluate_all(
+        "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    )

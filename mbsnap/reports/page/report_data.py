@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from mbsnap.files import is_recording
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page.finding_rows import entity_and_task, file_verdicts, listing
+from mbsnap.reports.page.recording_tables import recording_cards
 from mbsnap.reports.page.scenes import Scenes, no_scene
 from mbsnap.reports.page.stories import triage_data
 from mbsnap.reports.page.timeline import timeline_data
 from mbsnap.results.base import Result
-from mbsnap.results.inspection import InspectResult
+from mbsnap.results.inspection import InspectResult, RecordingResult
 from mbsnap.results.timeline import TimelineResult
 from mbsnap.results.triage import TriageResult
 from mbsnap.settings.run import Settings
@@ -32,6 +34,12 @@ def report_data(result: Result, settings: Settings) -> dict[str, Any]:
     data: dict[str, Any] = {"findings": listed.rows}
     if len(result.files) > 1:
         data["files"] = file_verdicts(result)
+    if isinstance(result, RecordingResult):
+        data["cards"] = recording_cards(result)
+    if _is_of_a_whole_recording(result):
+        from mbsnap.reports.page.moments import recording_scenes  # no other page needs it
+
+        return data | {"scenes": recording_scenes(result, listed.findings, settings)}
     scenes = Scenes(result, settings, count=len(result.drawn))
     if isinstance(result, InspectResult):
         unit_id, task_id = _picked_ids(result)
@@ -40,6 +48,13 @@ def report_data(result: Result, settings: Settings) -> dict[str, Any]:
     drawn = [scenes.make(client, read, listed.findings) for client, read in result.drawn.items()]
     data["scenes"] = drawn or [no_scene(_why_no_snapshot(result))]
     return data
+
+
+def _is_of_a_whole_recording(result: Result) -> bool:
+    """Return whether `inspect` or `validate` has read one recording, and not just a frame of it."""
+    is_of_one_file = len(result.files) == 1 and not (result.drawn or result.unreadable)
+    reads_recordings = result.command in ("inspect", "validate")
+    return reads_recordings and is_of_one_file and is_recording(result.files[0])
 
 
 def _picked_ids(result: InspectResult) -> tuple[str, str]:
@@ -66,4 +81,6 @@ def _why_no_snapshot(result: Result) -> str:
         return f"{result.command} does not draw one"
     if len(result.files) > 1:
         return f"this is a batch; run {result.command} on one of its files"
-    return "a snapshot could not be read"
+    if result.unreadable:
+        return "a snapshot could not be read"
+    return f"{result.command} draws one only for a single snapshot that it is given by name"

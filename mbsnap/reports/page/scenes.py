@@ -1,7 +1,7 @@
 """The page's maps: entities where they stand and agents at their goals, within a budget."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any
 
@@ -22,8 +22,7 @@ from mbsnap.reports.page.positions import Locator
 from mbsnap.reports.page.task_layer import task_units
 from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource
 from mbsnap.reports.page.values import Values, size_of
-from mbsnap.results.base import DiffResult, Opener, Result
-from mbsnap.results.triage import TriageResult
+from mbsnap.results.base import Opener, Result
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 
@@ -52,7 +51,7 @@ class Scenes:
         self._comparison = settings.comparison
         # `reconnect` compares snapshots from before and after a player rejoins, not two peers'.
         self._is_reconnect = result.command == "reconnect"
-        self._compares = isinstance(result, DiffResult | TriageResult)
+        self._compares_moments = result.command in ("reconnect", "validate")  # and not peers
         self._has_baselined = bool(result.baselined)
 
         self._values = Values()
@@ -67,21 +66,33 @@ class Scenes:
         self._values.followed.add(unit_id)
         self._values.followed_tasks.add(task_id)
 
-    def make(self, client: str, read: Opener | None, findings: Sequence[Finding]) -> dict[str, Any]:
+    def make(
+        self,
+        client: str,
+        read: Opener | None,
+        findings: Sequence[Finding],
+        own_positions: Sequence[int] | None = None,
+    ) -> dict[str, Any]:
         """Return the data for the page's next map of a client's entities, or for why there is none.
 
         `read` opens its snapshots, and is None for a frame that has only checksums. `findings` are
         those that the HTML page lists beside it, in that order. The first map is whole, and later
-        ones are thinned out to fit the page's size budget.
+        ones are thinned out to fit the page's size budget. `own_positions` says which findings are
+        about these snapshots, if their file does not.
         """
         if read is None:
             return no_scene("only checksums were kept of this frame")
+
+        def read_source() -> SceneSource:
+            """Open the snapshots, and bundle them with all else that their map is made from."""
+            return self._source(read(), findings, own_positions)
+
         is_first, self._is_first = self._is_first, False
         scene = None
         if is_first:
-            scene = self._read_and_draw(read, findings, most_unmarked=inf)
+            scene = self._read_and_draw(read_source, most_unmarked=inf)
         elif self._bytes_left >= _LEAST_SHARE:
-            scene = self._read_and_draw(read, findings, self._room_for_dots(client, findings))
+            scene = self._read_and_draw(read_source, self._room_for_dots(client, findings))
             self._bytes_left -= size_of(scene | {"values": 0})
         if scene is None or self._bytes_left < 0:
             scene = no_scene(f"the page's {_BUDGET // 10**6} MB for further maps are spent")
@@ -101,21 +112,26 @@ class Scenes:
         return max(share / _DOT_BYTES - 2 * marks, _FEWEST_DOTS)
 
     def _read_and_draw(
-        self, read: Opener, findings: Sequence[Finding], most_unmarked: float
+        self, read_source: Callable[[], SceneSource], most_unmarked: float
     ) -> dict[str, Any]:
-        """Open snapshots with `read`, and return the data for the HTML page's map of them.
+        """Open snapshots with `read_source`, and return the data for the HTML page's map of them.
 
-        It marks the entities that the `findings` are about, and draws about `most_unmarked` others.
+        It marks the entities that the findings are about, and draws about `most_unmarked` others.
         If a snapshot is damaged, the data only says so, and the rest of the page is still made.
         """
         try:
-            scene = self._draw(self._source(read(), findings), most_unmarked)
+            scene = self._draw(read_source(), most_unmarked)
         except MbsnapError as error:  # damage in bytes that the comparison had no need to read
             scene = no_scene(f"{error.file} cannot be read: {error.cause}")
         gc.collect(0)  # frees its snapshots, as the program runs without automatic collection
         return scene
 
-    def _source(self, snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> SceneSource:
+    def _source(
+        self,
+        snapshots: Sequence[Snapshot],
+        findings: Sequence[Finding],
+        own_positions: Sequence[int] | None,
+    ) -> SceneSource:
         """Bundle all that one map of the HTML page is made from, for the code that draws its parts.
 
         `snapshots` is a client's and the server's, or just one. They get a comparer, which says
@@ -129,7 +145,9 @@ class Scenes:
         # In two recorded frames, the comparer also ignores what the games have declared local.
         hiding = self._comparison if len(snapshots) == 1 else comparer.settings
         concealer = Concealer(hiding.ignore)
-        return SceneSource(snapshots, list(map(with_steps, findings)), comparer, concealer)
+        return SceneSource(
+            snapshots, list(map(with_steps, findings)), comparer, concealer, own_positions
+        )
 
     def _draw(self, source: SceneSource, most_unmarked: float) -> dict[str, Any]:
         """Return the data for one of the HTML page's maps of the game world.
@@ -177,7 +195,7 @@ class Scenes:
             "merges": agents.merge_trees(),
             # If findings are hidden, the client may have an entity that no finding names, so the
             # page must not claim that it has none.
-            "hides": self._has_baselined or (self._compares and bool(source.concealer)),
+            "hides": self._has_baselined or (source.is_compared and bool(source.concealer)),
             "why": visible(self._why_no_entities(entities, has_agents=bool(agents.units))),
         }
 
@@ -185,12 +203,12 @@ class Scenes:
         """Return the label and the file of each snapshot in one of the HTML page's maps.
 
         `source` is what that map of entities is drawn from, and has one snapshot or two. The labels
-        are "client" and "server", or "after" and "before" for `reconnect`, the command that checks
-        what a player loses by rejoining. A lone snapshot needs none.
+        are "client" and "server", or "after" and "before" for two moments of one peer, as when a
+        player rejoins or a game restores its own snapshot. A lone snapshot needs none.
         """
         names = [""]
         if source.is_compared:
-            names = ["after", "before"] if self._is_reconnect else ["client", "server"]
+            names = ["after", "before"] if self._compares_moments else ["client", "server"]
         return [
             {"name": name, "file": visible(snapshot.file)}
             for name, snapshot in zip(names, source.snapshots, strict=True)

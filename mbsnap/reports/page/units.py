@@ -37,6 +37,8 @@ class SceneSource:
     findings: Sequence[Finding]  # in the page's order. A unit refers to them by position
     comparer: Comparer  # under the run's settings. It says which record is which across the sides
     concealer: Concealer
+    # Of the findings about these snapshots, unless those are the ones with the client's file.
+    own_positions: Sequence[int] | None = None
 
     @property
     def is_compared(self) -> bool:
@@ -63,6 +65,8 @@ class SceneSource:
         The HTML report draws a map of the entities for each client. Its list of findings may cover
         several clients, and only this one's may mark entities on its map.
         """
+        if self.own_positions is not None:
+            return {position: self.findings[position] for position in sorted(self.own_positions)}
         file = self.snapshots[CLIENT].file
         return {index: found for index, found in enumerate(self.findings) if found.file == file}
 

@@ -2,6 +2,7 @@
 
 import { button, byId, element, plural, showText } from "./dom.js";
 import { noScene } from "./model.js";
+import { shorten } from "./names.js";
 import { showStory } from "./story.js";
 
 const MOST_OPEN_MATCHES = 10; // a longer list of matches begins folded
@@ -28,11 +29,11 @@ export function makeBugs(bugs, { go, goToSuspect }) {
     if (!bug) return { findings: [], scenes: [noScene("no bug was found")] };
     buttons.forEach((node, index) => (node.ariaPressed = bugs[index] === bug));
     showStory({ ...bug.story, title: bug.id }, { onSuspect: goToSuspect }, [
-      element("p", {}, [element("b", {}, ["Best match: "]), bug.story.title]),
+      element("p", {}, [element("b", {}, ["Best match: "]), shorten(bug.story.title)]),
       element("code", { id: "command" }, [bug.command]),
       element("details", { id: "matches", open: bug.matches.length <= MOST_OPEN_MATCHES }, [
         element("summary", {}, [plural(bug.matches.length, "match", "matches")]),
-        bug.matches.join(", "),
+        bug.matches.map(shorten).join(", "),
       ]),
     ]);
     byId("findings-title").textContent = `First divergence: frame ${bug.frame}`;

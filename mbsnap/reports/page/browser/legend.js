@@ -18,6 +18,7 @@ export function describeMap({ scenes, leftOut }, scene, layer, marked, matches) 
   const clients = scenes.map(({ client }) => [client, shorten(client)]);
   const layers = drawn.map(({ kind, title }) => [kind, title]);
   setMenu("client", clients, scene.client);
+  byId("client").ariaLabel = scene.caption ? "Moment" : "Client";
   setMenu("layer", layers, layer?.kind);
   const isDrawn = layer?.points.length;
   byId("map-title").textContent = isDrawn && drawn.length === 1 ? layer.title : "Map";
@@ -47,11 +48,12 @@ function legend({ scene, vectors = [], pointsByTask }) {
 // Returns sentences that count a layer's units, and own up to what its map does not show.
 // `isPartial` says that the page has left out some of this frame's findings.
 function summary(layer, marked, matches, isPartial) {
-  const { kind, noun, vector, units, points, count, stride, isCompared } = layer;
+  const { kind, noun, vector, units, points, count, stride, isCompared, scene } = layer;
   const filtered = units.filter((unit) => unit.findings.length).length - marked.length;
   const undrawable = units.filter((unit) => unit.spots.some((spot) => !spot.drawable)).length;
   const sentences = [
-    `${plural(count, noun.toLowerCase(), kind)}, ` +
+    (scene.caption ? `${scene.caption}: ` : "") +
+      `${plural(count, noun.toLowerCase(), kind)}, ` +
       `${isPartial ? "at least " : ""}${withCommas(marked.length)} ` +
       (isCompared ? "diverged" : "with findings") +
       (filtered ? ` (${withCommas(filtered)} more filtered out).` : "."),
@@ -62,9 +64,11 @@ function summary(layer, marked, matches, isPartial) {
   if (isCompared && warned.length) {
     sentences.push(`No error on ${withCommas(warned.length)} of them.`);
   }
-  const isOfThisClient = (file) => !file || file === layer.scene.sides[0].file;
+  // The findings of a recording may be of other moments than the one that its caption names.
+  const isOfThisScene = ({ file, entity }) =>
+    scene.caption ? !entity : !file || file === scene.sides[0].file;
   const unmarked = matches.filter(
-    ({ severity, file, units }) => severity === "error" && !units.length && isOfThisClient(file),
+    (finding) => finding.severity === "error" && !finding.units.length && isOfThisScene(finding),
   ).length;
   if (unmarked) {
     sentences.push(

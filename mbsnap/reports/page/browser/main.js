@@ -9,7 +9,7 @@ import { describeMap } from "./legend.js";
 import { makeMap } from "./map.js";
 import { showMerges } from "./merges.js";
 import { readContent, readFindings } from "./model.js";
-import { setNames } from "./names.js";
+import { setNames, shorten } from "./names.js";
 import { showAbsence, showPanel } from "./panel.js";
 import { whyNoUnit } from "./presence.js";
 import {
@@ -22,6 +22,7 @@ import {
   selectingSubjectOf,
   wantedBy,
 } from "./selection.js";
+import { showCards } from "./tables.js";
 import { makeTimeline } from "./timeline.js";
 
 const data = JSON.parse(byId("data").textContent);
@@ -43,9 +44,10 @@ let content, scene, layer;
 let selected; // the unit in the panel
 let isListed; // whether any finding of the selection passes the filters
 
-const names =
+const clients =
   data.timeline?.lanes.map(({ client }) => client) ?? data.files?.map(({ file }) => file) ?? [];
-setNames(names);
+setNames(data.bugs?.flatMap(({ matches }) => matches) ?? clients);
+for (const remark of byId("remarks").children) remark.textContent = shorten(remark.textContent);
 
 // A source gives the content that the state names: a client's frame, a bug, or the whole report.
 let source = { show: () => data, contents: [data] };
@@ -125,7 +127,7 @@ function update(change, reveal) {
 function showSelection(findings, absence) {
   const context = {
     isPartial: content.leftOut,
-    clientName: names.length > 1 && scene.client,
+    clientName: clients.length > 1 && scene.client,
     clientOf: (finding) => {
       const home = unitOf(finding)?.layer.scene;
       return home && home !== scene && home.client;
@@ -220,7 +222,8 @@ const hasUnits = scenes.some(({ layers }) => Object.keys(layers).length);
 document.querySelector("main").classList.toggle("mapless", !hasUnits);
 document.body.classList.toggle("faultless", hasUnits && data.findings?.length === 0);
 document.body.classList.toggle("fitted", data.bugs?.length !== 0);
-byId("blocked").hidden = true;
+for (const node of document.querySelectorAll("#blocked, .told")) node.hidden = true;
+if (data.cards) showCards(data.cards);
 byId("map").hidden = byId("panel").hidden = false;
 showOthers(readFindings(data.others ?? []), data.bugs?.length === 0);
 go({ ...state }, true);

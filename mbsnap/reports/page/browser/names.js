@@ -23,7 +23,7 @@ function cutLength(common) {
   return length < LEAST_CUT ? 0 : length;
 }
 
-// Takes the names of all the page's clients or files, for `shorten` to tell apart.
+// Takes the names of all the page's clients, files or matches, for `shorten` to tell apart.
 export function setNames(allNames) {
   const names = [...new Set(allNames)].filter(Boolean);
   if (names.length < 2) return;

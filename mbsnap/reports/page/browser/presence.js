@@ -25,7 +25,7 @@ export function presenceIn(layers, id) {
 // Returns a sentence on why a scene has no unit with this id. `kind` is the layer that is meant, or
 // "" for any. `isPartial` says that the page has left out some of the frame's findings.
 export function whyNoUnit(scene, { id, kind = "" }, isPartial) {
-  if (!scene.sides.length) return `The page has no map of ${id} here: ${scene.why}.`;
+  if (!scene.sides.length) return `The page cannot show ${id} here: ${scene.why}.`;
   const layers =
     kind === "tasks" ? [scene.tasks] : scene.layers.filter((layer) => !kind || layer.kind === kind);
   const holder = layers.find((layer) => presenceIn([layer], id) === "thinned");

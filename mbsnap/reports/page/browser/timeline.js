@@ -98,7 +98,6 @@ export function makeTimeline(timeline, { go, goToSuspect }) {
   byId("first-frame").textContent = axis.frameAt(0);
   byId("last-frame").textContent = axis.frameAt(axis.length - 1);
   byId("top").hidden = byId("timeline").hidden = false;
-  for (const line of document.querySelectorAll(".told")) line.hidden = true;
 
   // Has the card tell the chosen frame's episode, unless it does already.
   function tell() {

@@ -44,14 +44,15 @@ function groupsOf({ layer: { kind, scene }, row: position }, owner) {
   }));
 }
 
-// Returns the rows of some groups, each under its heading. Those with a finding lead.
+// Returns the rows of some groups, each under its heading. The groups and rows with a finding lead.
 function valueRows(groups) {
-  const rank = ({ rows }) => (rows.some(({ mark }) => mark === "differs") ? 0 : 1);
+  const isMarked = ({ mark }) => mark === "differs";
+  const rank = ({ rows }) => (rows.some(isMarked) ? 0 : 1);
   return groups
     .toSorted((one, other) => rank(one) - rank(other))
     .flatMap(({ title, rows }, index) => [
       (title || index > 0) && heading(title || "Own members"),
-      ...rows.map(({ node }) => node),
+      ...rows.toSorted((one, other) => isMarked(other) - isMarked(one)).map(({ node }) => node),
     ]);
 }
 
