@@ -7,7 +7,7 @@ import pytest
 from synthetic import encode
 from synthetic.battle import vector
 from synthetic.world import HEADER, find_fragment, sparse, world
-from tests.support import schema_of, write
+from tests.support import run, schema_of, write
 from tests.support.page import choose, diff_of, page_of, values
 
 
@@ -106,3 +106,33 @@ def test_entities_in_a_set_are_paired_as_the_findings_pair_them(show, tmp_path):
     assert page.inner_text("#agent h3") == "Entity 1: 1 finding, on the server side only"
     choose(page, 2)
     assert ["Hp", "5", "5"] in values(page) and marked(page) == []
+
+
+def test_hidden_bits_and_what_a_baseline_hides_are_in_italics(show, tmp_path):
+    write(tmp_path / "mbsnap.toml", 'ignore_bits = { "**.Flags" = 0x30 }')
+    write(tmp_path / "server", server := holding(Flags=0, Hp=5, Gold=1))
+    write(tmp_path / "client", holding(Flags=0x10, Hp=4, Gold=1))
+    run("diff", "client", "server", "--report", "json=known.json", cwd=tmp_path)
+    client = holding(Flags=0x10, Hp=4, Gold=2)
+    page = open_diff(show, tmp_path, client, server, "--baseline", "known.json")
+    assert values(page, ".differs") == [["Gold", "2", "1"]]
+    assert values(page, ".unlike") == [["Flags", "16", "0"], ["Hp", "4", "5"]]
+
+
+@pytest.mark.parametrize("setting", ['ignore = ["**.Look*"]', 'ignore_bits = { "**.Look*" = 3 }'])
+def test_what_is_hidden_does_not_change_whose_handle_is_whose(show, tmp_path, setting):
+    def peer(*arrows):
+        """Return a world whose entity 1 aims at the arrow with Damage 7. Arrows have no id."""
+        entities = [
+            {"UniqueID": -1, "Handle": {"Index": index, "Serial": 1}, "Damage": damage}
+            | dict.fromkeys(("LookA", "LookB", "LookC"), look)
+            for index, (damage, look) in enumerate(arrows, 2)
+        ]
+        [target] = (arrow["Handle"] for arrow in entities if arrow["Damage"] == 7)
+        archer = holding(Handle={"Index": 1, "Serial": 1}, Target=target)
+        return {"Entities": [*archer["Entities"], *entities]}
+
+    write(tmp_path / "mbsnap.toml", setting)
+    sides = peer((7, 1), (8, 2)), peer((8, 1), (7, 2))
+    page = open_diff(show, tmp_path, *sides, "--handle=Entities[*].Handle")
+    assert ["Target", "Entities[1]", "Entities[2]"] in values(page) and marked(page) == []

@@ -5,12 +5,12 @@ each side's text and then a mark. A side that lacks the value has None for its t
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page.row_marks import rows_named_by
@@ -127,27 +127,34 @@ class Cells:
     def _all_differences(self, ours: Value, theirs: Value, record: Sides) -> list[Finding]:
         """Return how the client's value of a record (`ours`) differs from the server's.
 
-        That includes what the user's settings or baseline have kept out of the report.
+        That includes what a tolerance, a mask of bits or a baseline has kept out of the report.
         """
-        comparer = self._comparer_that_hides_nothing
-        comparer.differ(ours, theirs, record.type, record.path)
-        comparer.settle()
-        return comparer.log.finish()
+        differences = _differences(self._exact_comparer, ours, theirs, record)
+        of_values = [found for found in differences if not found.is_of_a_handle]
+        if len(of_values) == len(differences):
+            return differences
+        # Entities without an id pair by content, so only the run's comparer can judge a handle.
+        return of_values + _differences(self._source.comparer, ours, theirs, record)
 
     @cached_property
-    def _comparer_that_hides_nothing(self) -> Comparer:
-        """Return a comparer that pairs items as the run did, and excuses no difference.
+    def _exact_comparer(self) -> Comparer:
+        """Return a comparer like the run's, but with no tolerance, mask of bits or free order.
 
-        It is made on first use, since with --handle that means reading every entity's handle.
+        It still ignores what the user does, since the table conceals that anyway.
         """
-        settings = self._source.comparer.settings
-        pairing_only = Comparison(
-            keys=settings.keys,
-            handles=settings.handles,
-            handles_may_be_absent=settings.handles_may_be_absent,
-        )
-        client, server = self._source.snapshots
-        return Comparer(client, server, pairing_only)
+        comparer = self._source.comparer
+        settings = comparer.settings
+        if not (settings.tolerances or settings.bits or settings.any_order):
+            return comparer  # with --handle, a new one would read every entity's handle again
+        exact = replace(settings, tolerances=(), bits=(), any_order=(), hides_local=False)
+        return Comparer(comparer.client, comparer.server, exact)
+
+
+def _differences(comparer: Comparer, ours: Value, theirs: Value, record: Sides) -> list[Finding]:
+    """Return a comparer's findings on the client's value of a record (`ours`) and the server's."""
+    comparer.differ(ours, theirs, record.type, record.path)
+    comparer.settle()
+    return comparer.log.finish()
 
 
 def _shown(text: str) -> str:
