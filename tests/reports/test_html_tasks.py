@@ -113,3 +113,9 @@ def test_inspect_selects_an_agent_whose_entity_is_gone(show, tmp_path):
     write(tmp_path / "world.json", payload)
     page = show(page_of("inspect", "world.json", "--agent", "4", cwd=tmp_path))
     assert page.inner_text("#agent h3") == "Agent 4: 0 findings"
+
+
+def test_inspect_does_not_pass_the_other_records_off_as_sound(show):
+    page = show(page_of("inspect", "invalid/goal-index.json", "--agent", "1"))
+    assert page.inner_text("#frame-note") == "Only the findings in what was asked for are listed."
+    assert not show(page_of("inspect", "invalid/goal-index.json")).is_visible("#frame-note")

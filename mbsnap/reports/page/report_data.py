@@ -41,7 +41,7 @@ def report_data(result: Result, settings: Settings) -> dict[str, Any]:
 
         return data | {"scenes": recording_scenes(result, listed.findings, settings)}
     scenes = Scenes(result, settings, count=len(result.drawn))
-    if isinstance(result, InspectResult):
+    if isinstance(result, InspectResult) and result.is_drilled:
         unit_id, task_id = _picked_ids(result)
         scenes.keep_values_of(unit_id, task_id)
         data["picked"] = {"id": visible(unit_id), "task": visible(task_id)}

@@ -2,7 +2,7 @@
 
 import { readAddress, writeAddress } from "./address.js";
 import { makeBugs } from "./bugs.js";
-import { byId } from "./dom.js";
+import { byId, showText } from "./dom.js";
 import { makeFilters } from "./filters.js";
 import { makeList, showOthers } from "./findings.js";
 import { describeMap } from "./legend.js";
@@ -223,6 +223,7 @@ document.querySelector("main").classList.toggle("mapless", !hasUnits);
 document.body.classList.toggle("faultless", hasUnits && data.findings?.length === 0);
 document.body.classList.toggle("fitted", data.bugs?.length !== 0);
 for (const node of document.querySelectorAll("#blocked, .told")) node.hidden = true;
+if (data.picked) showText("frame-note", "Only the findings in what was asked for are listed.");
 if (data.cards) showCards(data.cards);
 byId("map").hidden = byId("panel").hidden = false;
 showOthers(readFindings(data.others ?? []), data.bugs?.length === 0);
