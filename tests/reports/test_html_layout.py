@@ -81,7 +81,7 @@ def test_a_narrow_window_keeps_the_map_in_sight(show, tmp_path, width):
     painted(page)
     assert is_in_sight(page, "#canvas") and is_in_sight(page, "#frame")
     page.get_by_role("button", name="Entity 30").click()
-    assert is_in_sight(page, "#canvas") and is_in_sight(page, "#agent h3")
+    assert is_in_sight(page, "#canvas") and is_in_sight(page, "#values .differs")
     page.get_by_role("button", name="To the list").click()
     assert is_in_sight(page, "#list [aria-current] button")
     scrub(page, 1)

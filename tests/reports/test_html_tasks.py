@@ -119,3 +119,9 @@ def test_inspect_does_not_pass_the_other_records_off_as_sound(show):
     page = show(page_of("inspect", "invalid/goal-index.json", "--agent", "1"))
     assert page.inner_text("#frame-note") == "Only the findings in what was asked for are listed."
     assert not show(page_of("inspect", "invalid/goal-index.json")).is_visible("#frame-note")
+
+
+def test_a_findings_button_names_what_it_selects(show):
+    page = show(page_of("validate", "invalid/missing-id.json"))
+    page.get_by_role("button", name="Agent ?").click()
+    assert page.inner_text("#agent h3") == "Agent ?: 1 finding"

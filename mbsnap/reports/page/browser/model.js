@@ -58,10 +58,11 @@ function readUnit([id, states, numbers, isPath], row, layer, findings) {
 // Returns a name such as "Entity 7", or the path of a unit that has no id.
 export const unitName = ({ id, isPath, layer }) => (isPath ? id : `${layer.noun} ${id}`);
 
-// Returns the name of what a finding is about: its task, or else this unit of it, or else its entity.
+// Returns the name of what a finding is about: this unit, if one is given, or else what its path names.
 export function subjectName({ entity, task }, unit) {
-  if (task && !entity) return `Task ${task}`;
-  return unit ? unitName(unit) : entity && `${task ? "Agent" : "Entity"} ${entity}`;
+  if (unit) return unitName(unit);
+  if (entity) return `${task ? "Agent" : "Entity"} ${entity}`;
+  return task && `Task ${task}`;
 }
 
 // Returns a scene without a map, for which the page prints "No map:" and then `why`.
