@@ -1,13 +1,15 @@
 """Findings, which every command yields and every output format renders."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.paths import Path, grouped, grouped_text, printed, printed_in_general
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import ANY_ITEM, Path, grouped, grouped_text, printed, printed_in_general
+from mbsnap.values.seeds import names_a_seed
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = "error", "warning", "note"  # the gravest first
@@ -56,6 +58,7 @@ class CauseRank(IntEnum):
 
 
 Side = Literal["client", "server"]
+OTHER_SIDE: Mapping[Side, Side] = {"client": "server", "server": "client"}
 MemberValue = bool | int | float | str | list[bool | int | float]  # as a recording holds it
 
 
@@ -187,6 +190,36 @@ class Finding:
         return self.details.get("server")
 
     @property
+    def has_value_before(self) -> bool:
+        """Return whether this difference holds both sides' values, and the one they last shared.
+
+        Only those of a desync's first frame can, and only if the frame before has its values.
+        """
+        return "before" in self.details and self.has_values
+
+    @property
+    def value_before(self) -> Any:
+        """Return the value on which client and server last agreed, or None if that is not held."""
+        return self.details.get("before")
+
+    @property
+    def unmoved_side(self) -> Side | None:
+        """Return the side that still has the value on which both last agreed, or None."""
+        if not self.has_value_before:
+            return None
+        if self.client_value == self.value_before:
+            return "client"
+        return "server" if self.server_value == self.value_before else None
+
+    @property
+    def existed_before(self) -> bool | None:
+        """Return whether both sides had this before the desync, or None if that is unknown.
+
+        It is known of what only one side has, and of a change in a record that is new.
+        """
+        return self.details.get("existed_before")
+
+    @property
     def kept_values(self) -> KeptValues | None:
         """Return what one peer's recording has kept of a difference that checksums showed, or None.
 
@@ -259,6 +292,11 @@ class Finding:
         return "displaced" in self.details.get("evidence", ())
 
     @property
+    def is_of_sums(self) -> bool:
+        """Return whether this reports a member whose checksums differ, for lack of values."""
+        return "sums" in self.details.get("evidence", ())
+
+    @property
     def has_evidence(self) -> bool:
         """Return whether this report entry has `evidence`, extra facts that identify its fault.
 
@@ -281,12 +319,15 @@ class Finding:
     def is_of_a_seed(self) -> bool:
         """Return whether this reported difference is in a member named like a random seed.
 
-        `Seed` and `RandomSeed` are. `InitialSeed` is not, since no draw changes it. A seed that
-        differs shows that client and server drew different random numbers, a prime clue to a
-        desync.
+        A seed that differs shows that client and server drew different random numbers, a prime
+        clue to a desync.
         """
-        name = self.steps[-1].name.lower() if self.steps else ""
-        return "seed" in name and "initial" not in name
+        steps = self.steps
+        if not steps:
+            return False
+        holder = steps[-2] if len(steps) > 1 else ANY_ITEM
+        holders_name = str(holder.label) if holder.name == STRUCT_TYPE else holder.name
+        return names_a_seed(holders_name, steps[-1].name)
 
     def cause_rank(self) -> CauseRank:
         """Return a sort key that puts first the difference likeliest to have caused a desync.

@@ -12,7 +12,7 @@ from synthetic.staged import STAGES, stages
 CAUSES = {
     "late-spawn": "arrives-late",
     "bad-join": "never-matched",
-    "other-order": "iteration-order",
+    "other-order": "redistributed",
     "last-bit": "float-drift",
     "extra-draw": "rng-diverged",
     "lost-member": "member-at-default",

@@ -10,6 +10,7 @@ from hashlib import sha256
 from itertools import islice
 
 from mbsnap.commands.timeline import open_match, scan_whole_match
+from mbsnap.comparison.divergence import each_member_in_turn
 from mbsnap.diagnoses.roots import root_of
 from mbsnap.errors import NotFound, internal_error
 from mbsnap.findings import Finding, finding, unreadable
@@ -26,7 +27,6 @@ from mbsnap.settings.scope import Scope
 from mbsnap.settings.sifting import Sifter
 from mbsnap.shell import command_line
 from mbsnap.snapshot import Snapshot
-from mbsnap.timelines.replay import each_member_in_turn
 from mbsnap.wording import first_after, plural, span_of
 
 _MOST_FINDINGS = 1000  # that are kept of a bug's best match

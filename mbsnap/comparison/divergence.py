@@ -5,16 +5,25 @@ is off by 50, the fault most likely began in unit 7, which is then the first sus
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from heapq import nlargest
+from itertools import chain, zip_longest
 from math import inf, isfinite
 from typing import NamedTuple
 
 from mbsnap.findings import Finding
 from mbsnap.values.names import STRUCT_TYPE, is_id_key
-from mbsnap.values.paths import ANY_ITEM, Label, Path, Step, grouped, printed
+from mbsnap.values.paths import (
+    ANY_ITEM,
+    Label,
+    Path,
+    Step,
+    grouped,
+    printed,
+    without_ids_keeping_types,
+)
 from mbsnap.values.steps import ENTITY_ID
 
 WIDE = 100  # entities that must differ for a report to sum them up, and not list them
@@ -305,6 +314,22 @@ def _rarest_first(member: Differences) -> tuple[bool, int]:
     entities that only one file has sort first, and then come the members with the fewest errors.
     """
     return not member.is_one_sided, len(member.findings)
+
+
+def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
+    """Yield the findings in turns: the first about each struct member, then the second, and so on.
+
+    The HTML page and `triage`, which groups many matches' desyncs by cause, keep only so many, and
+    a noisy member then does not crowd out a rare one. Errors come first, and among those the
+    likeliest cause of a desync.
+    """
+    by_member = defaultdict(list)
+    for found in findings:
+        by_member[found.file, found.rule, without_ids_keeping_types(found.steps)].append(found)
+    groups = sorted(
+        by_member.values(), key=lambda group: (group[0].severity != "error", group[0].cause_rank())
+    )
+    return filter(None, chain.from_iterable(zip_longest(*groups)))
 
 
 def is_lone(found: Finding) -> bool:

@@ -32,6 +32,14 @@ class Entity(NamedTuple):
     is_anonymous: bool = False  # it has no id, so only its content can pair it
     handle: Pair | None = None  # the numbers of a handle that names no entity
 
+    @property
+    def stand_in(self) -> str:
+        """Return the text that takes a handle's place where records are matched by content.
+
+        Entities without an id all get the same, since they are yet to be paired.
+        """
+        return "an entity" if self.is_anonymous else f"entity {self.token}"
+
 
 UNSET = Entity("unset", None, "unset")
 NO_ENTITY = "no entity"  # the token of a handle that is set, and that no entity owns

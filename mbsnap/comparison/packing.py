@@ -106,11 +106,10 @@ class Packer:
 
         A reference (a handle) has numbers that each peer picks for itself. With names in their
         place, a client's list item can still match the server's by content. `side` is 0 for the
-        client's data and 1 for the server's. Entities without an id all get one name, since they
-        are yet to be paired.
+        client's data and 1 for the server's.
         """
         if entity := self.handles and self.handles.in_data(side, data):
-            return "an entity" if entity.is_anonymous else f"entity {entity.token}"
+            return entity.stand_in
         return None
 
 

@@ -1,6 +1,7 @@
-"""Notices a member that one side has never set, as after a resync that does not carry it.
+"""Notices a member that is unset throughout one side, as after a resync that does not carry it.
 
-One record is no pattern, since most members are at their default in most records.
+One record is no pattern, since most members are at their default in most records. Nor do two
+snapshots show whether that side lost the values, or the other one gained them. An episode does.
 """
 
 from collections import defaultdict
@@ -9,17 +10,21 @@ from functools import partial
 
 from mbsnap.comparison.absences import groups_at
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.diagnoses.evidence import DiffEvidence, RecordMember, Sign
-from mbsnap.findings import Finding
+from mbsnap.comparison.handles import numbers
+from mbsnap.diagnoses.evidence import DiffEvidence, EpisodeEvidence, RecordMember, Sign
+from mbsnap.findings import Diagnosis, Finding
 from mbsnap.massbattle.battle import Battle
 from mbsnap.values.batches import FIRST_FEW
-from mbsnap.values.model import Struct, Value
+from mbsnap.values.model import Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import Path, without_ids_or_keys
 from mbsnap.values.places import Group
 from mbsnap.values.selection import matching
+from mbsnap.values.steps import NO_ID
 from mbsnap.values.zero import is_zero
 from mbsnap.wording import plural
+
+_FAR_LESS = 4  # how many times less a value must move than it has dropped on the other peer
 
 # Yields the records that may hold a member on one side: the first so many, or all for None.
 _Records = Callable[[int | None], Iterable[Group]]
@@ -75,14 +80,73 @@ def in_task_records(evidence: DiffEvidence) -> Iterator[Sign]:
 def _sign(member: str, state: str, side: str, count: int, errors: list[Finding]) -> Sign:
     """Return the diagnosis that tells the user that one peer, `side`, has never set a member.
 
-    `state` is "at its default", "zero" or "absent". `count` is in how many structs, such as
-    entities, the member differs, and `errors` are those differences.
+    `state` is "at its default", "zero", "unset" or "absent". `count` is in how many structs,
+    such as entities, the member differs, and `errors` are those differences.
     """
     message = (
         f"{member} is {state} throughout the {side}, and differs in {plural(count, 'record')}; "
-        "check that a resync carries it"
+        f"if the {side} was just rebuilt, check that its snapshot carries it"
     )
-    return Sign(count, message, roots=errors)
+    details: dict[str, object] = {"side": side, "member": member, "state": state}
+    return Sign(count, message, details, errors)
+
+
+def lost_in_episode(diagnosis: Diagnosis, evidence: EpisodeEvidence) -> Sign | None:
+    """Return what a member that is unset throughout one peer says of a desync, or None if nothing.
+
+    `diagnosis` is what the first frame of the desync in `evidence` shows by itself. It stands if
+    that peer has lost what it had in the frame before. If that frame is not held, the peer must
+    have just been rebuilt. Example: `Goal` is zero throughout the client, but was so on both peers
+    before, so it is the server that has changed.
+    """
+    details = diagnosis.details or {}
+    side, episode = details["side"], evidence.episode
+    known = [error for error in diagnosis.roots if error.has_value_before or _is_an_absence(error)]
+    rebuilt_at = evidence.rebuilt_at if side == "client" else None
+    is_just_rebuilt = rebuilt_at is not None and episode.first_frame - rebuilt_at <= 1
+    if known:
+        lost = [error for error in known if _is_lost_by(side, error)]
+        if len(lost) * 2 < len(known):
+            return None
+        history = "though it had values just before"
+    elif is_just_rebuilt:
+        history = f"which was rebuilt in frame {rebuilt_at}"
+    else:
+        return None
+    advice = "check that a resync carries it"
+    if not is_just_rebuilt:
+        advice += ", or look for what clears it on that side alone"
+    message = (
+        f"{details['member']} is {details['state']} throughout the {side}, {history}, and differs "
+        f"in {plural(diagnosis.amount, 'record')}; {advice}"
+    )
+    return Sign(diagnosis.amount, message, details, diagnosis.roots)
+
+
+def _is_an_absence(error: Finding) -> bool:
+    """Return whether an error is of something on one side only, whose past is known."""
+    return error.rule != "changed" and error.existed_before is not None
+
+
+def _is_lost_by(side: object, error: Finding) -> bool:
+    """Return whether `side`, which has an error's value unset, has lost what the other one kept.
+
+    The other may have gone on from it, as a timer does. But unless that has moved far less than the
+    unset side has dropped, the value may merely have run out.
+    """
+    if _is_an_absence(error):
+        return bool(error.existed_before)
+    unset, other = error.client_value, error.server_value
+    if side != "client":
+        unset, other = other, unset
+    before = error.value_before
+    if unset == before:
+        return False
+    if error.is_of_a_seed or not all(
+        type(value) in (int, float) for value in (unset, other, before)
+    ):
+        return True
+    return bool(abs(other - before) * _FAR_LESS <= abs(unset - before))
 
 
 def _errors_by_fragment_member(evidence: DiffEvidence) -> dict[Path, list[Finding]]:
@@ -124,10 +188,10 @@ def _records_with(member: RecordMember, battle: Battle, most: int | None) -> Ite
 def _how_unset(records: _Records, name: str, comparer: Comparer) -> str | None:
     """Return words for how the member `name` is unset in all of one peer's structs.
 
-    A diagnosis quotes the words: "at its default", or "zero" or "absent" where no default is known.
-    Return None if any struct has the member set. `records(n)` yields the structs in sets of one
-    shape, from only the first n items of each list, and `records(None)` yields them all. `comparer`
-    tests values against the default.
+    A diagnosis quotes the words: "at its default", or else "zero", "unset" or "absent". Return None
+    if any struct has the member set. `records(n)` yields the structs in sets of one shape, from
+    only the first n items of each list, and `records(None)` yields them all. `comparer` tests
+    values against the default.
     """
     state = None
     for most in (FIRST_FEW, None):  # the first few usually settle it
@@ -138,12 +202,29 @@ def _how_unset(records: _Records, name: str, comparer: Comparer) -> str | None:
                 if not all(comparer.same(value, default, declared.type) for value in values):
                     return None
                 state = "at its default"
+            elif _are_unset_handles(group, name):
+                state = "unset"
             elif not all(map(is_zero, values)):
                 return None
             else:
                 is_absent = isinstance(group.sample, Struct) and not group.sample.get(name)
                 state = "absent" if is_absent and state in (None, "absent") else "zero"
     return state
+
+
+def _are_unset_handles(records: Group, name: str) -> bool:
+    """Return whether the member `name` refers to no entity in each of `records`, alike structs.
+
+    A recording has such a handle as the id -1, and a dump as an index and a serial with a zero.
+    """
+    is_any = False
+    for value in _values_of(records, name):
+        pair = numbers(value)
+        is_no_id = isinstance(value, Scalar) and type(value.value) is int and value.value == NO_ID
+        if not (is_no_id or (pair and not all(pair))):
+            return False
+        is_any = True
+    return is_any
 
 
 def _values_of(records: Group, name: str) -> Iterator[Value]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.divergence import record_depth
 from mbsnap.comparison.handles import USUAL_NAMES
 from mbsnap.comparison.lists import KeyedLists
 from mbsnap.comparison.log import CLIENT, SERVER
 from mbsnap.comparison.packing import Leaves, loosened
-from mbsnap.diagnoses.evidence import DiffEvidence, Sign
+from mbsnap.diagnoses.evidence import DiffEvidence, EpisodeEvidence, Sign
+from mbsnap.diagnoses.member_roles import follows_from_a_spawn
 from mbsnap.entities.search import in_each, own_handle
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.names import fold
@@ -97,9 +99,33 @@ def ids_shifted(evidence: DiffEvidence) -> Iterator[Sign]:
             first = wording.change.format(shifted[-1], shifted[-1] - shift)
             message = (
                 f"the {side} has {plural(len(shifted), 'entity')} under an id that is "
-                f"{abs(shift)} higher (first: {first}); look for an extra spawn just before it"
+                f"{abs(shift)} higher (first: {first}); look for an extra spawn just before it, "
+                "or for one that the other side lacks"
             )
             yield Sign(len(shifted), message, {"shift": shift})
+
+
+def extra_spawn(evidence: EpisodeEvidence) -> Iterator[Sign]:
+    """Yield a diagnosis if a desync begins with a spawn on one peer alone, which shifts later ids.
+
+    Example: the client makes a second soldier, 41. The next shell is then its 42 and the server's
+    41. No older record may differ in the first frame of `evidence`, as that may explain the spawn.
+    """
+    errors = evidence.episode.errors
+    in_records = (error for error in errors if record_depth(error.steps) is not None)
+    if not all(map(follows_from_a_spawn, in_records)):
+        return
+    surplus = evidence.surplus
+    if surplus and surplus.delay is None and surplus.has_shifted_ids:
+        more = f" and {surplus.count - 1:,} more" if surplus.count > 1 else ""
+        message = (
+            f"only the {surplus.side} makes {surplus.first_path}{more}, and its later ids are "
+            "higher; look for an extra spawn there, or for one that the other side lacks"
+        )
+        shift = surplus.count if surplus.side == "client" else -surplus.count
+        yield Sign(
+            surplus.count, message, {"shift": shift, "fragments": surplus.fragments}, surplus.errors
+        )
 
 
 class _EntitiesById:

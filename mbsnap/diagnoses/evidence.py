@@ -14,6 +14,8 @@ from mbsnap.massbattle.battle import Battle
 from mbsnap.values.paths import Path
 
 if TYPE_CHECKING:  # a plain diff has no match, and need not wait for these
+    from mbsnap.diagnoses.nearby_frames import NearbyFrames
+    from mbsnap.diagnoses.spawns import Surplus
     from mbsnap.matches.match import Match
     from mbsnap.results.episodes import Episode
     from mbsnap.settings.run import Settings
@@ -119,8 +121,37 @@ class EpisodeEvidence:
     episode: "Episode"  # whose diagnoses are still only those of its first frame's diff
     match: "Match"
     settings: "Settings"
+    frames: "NearbyFrames"
+    previous: "Episode | None"  # the same client's last one before it, with all its diagnoses
     is_from_the_start: bool  # nothing matched before it, not even a checkpoint in its first frame
     reordered_since: dict[str, int]  # for lists whose order parted just before it: in which frame
+
+    @property
+    def resynced_at(self) -> int | None:
+        """Return the frame of the client's own last `Resync` before this desync, or None."""
+        resync = self.episode.circumstances.last_resync
+        return resync.frame if resync and resync.is_clients else None
+
+    @property
+    def joined_at(self) -> int | None:
+        """Return the client's first frame if the server has earlier ones, as after a late join."""
+        first = min(self.match.frames[self.episode.client])
+        return first if min(self.match.source) - self.match.shift < first else None
+
+    @property
+    def rebuilt_at(self) -> int | None:
+        """Return the frame in which the client was last given the server's state, or None.
+
+        That is by a resync before this desync, or else, as far as can be told, by a late join.
+        """
+        return self.joined_at if self.resynced_at is None else self.resynced_at
+
+    @cached_property
+    def surplus(self) -> "Surplus | None":
+        """Return what becomes of the new entities or tasks that only one peer has at first."""
+        from mbsnap.diagnoses.spawns import follow_surplus
+
+        return follow_surplus(self.episode.errors, self.frames) if self.episode.has_values else None
 
     def shows(self, diagnosis_id: str) -> bool:
         """Return whether the diff of this desync's first frame got the diagnosis of this id.

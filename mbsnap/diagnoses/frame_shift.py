@@ -33,6 +33,10 @@ def frame_shift(evidence: EpisodeEvidence) -> Iterator[Sign]:
     # One differing frame, after which the peers agree again, is no shift.
     if episode.length == 1 and episode.healed_at is not None:
         return
+    # In a world that stands still, a command that runs late shifts all that follows from it.
+    inputs = episode.circumstances.inputs
+    if episode.matched_at is not None and inputs and inputs.unlike:
+        return
     trial = _ShiftTrial(evidence)
     for shift in trial.likely_shifts():
         # None if the shifted frames differ in state, or else their differing tick counters.
@@ -42,9 +46,12 @@ def frame_shift(evidence: EpisodeEvidence) -> Iterator[Sign]:
         if frames := trial.frames_that_confirm(shift):
             total = evidence.match.shift + shift
             flags = [f"--shift {total}", *(f"--ignore {clock.path}" for clock in clocks)]
+            advice = f"pass {' '.join(flags)}"
+            if episode.matched_at is not None:
+                advice = f"look for a tick that was skipped or counted twice, or {advice}"
             message = (
                 f"the client's frame N is the server's N {'-' if total < 0 else '+'} {abs(total)}, "
-                f"in {plural(frames, 'frame')} from {episode.first_frame}; pass {' '.join(flags)}"
+                f"in {plural(frames, 'frame')} from {episode.first_frame}; {advice}"
             )
             yield Sign(frames, message, {"shift": total})
             return

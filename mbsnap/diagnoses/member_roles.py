@@ -2,6 +2,7 @@
 
 from mbsnap.findings import Finding
 from mbsnap.values.clocks import names_a_clock
+from mbsnap.wording import words_of
 
 
 def is_of_a_clock(found: Finding) -> bool:
@@ -28,3 +29,13 @@ def is_of_a_choice(found: Finding) -> bool:
         return False
     name = found.steps[-1].name.lower()
     return "target" in name or name in ("index", "serial") or found.is_of_a_handle
+
+
+def follows_from_a_spawn(found: Finding) -> bool:
+    """Return whether a spawn on one side would by itself make this difference.
+
+    That is so of a new record and all in it, of a random seed, and of a counter such as `NextID`.
+    """
+    words = set(words_of(found.steps[-1].name)) if found.steps else set()
+    is_of_a_counter = bool(words & {"id", "uid"} and words & {"next", "last", "counter"})
+    return found.existed_before is False or found.is_of_a_seed or is_of_a_counter

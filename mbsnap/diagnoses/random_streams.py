@@ -1,10 +1,8 @@
 """Notices a random stream that one side has drawn from more often than the other."""
 
 from collections.abc import Iterator
-from itertools import chain
 
-from mbsnap.comparison.divergence import record_depth
-from mbsnap.diagnoses.evidence import DiffEvidence, Sign
+from mbsnap.diagnoses.evidence import DiffEvidence, EpisodeEvidence, Sign
 from mbsnap.diagnoses.member_roles import is_of_a_choice
 from mbsnap.findings import Finding
 from mbsnap.wording import plural
@@ -29,37 +27,64 @@ def rng_diverged(evidence: DiffEvidence) -> Iterator[Sign]:
         return
 
     first, lead = near[0]
+    if any(_explains_draws(error, lead) for error in evidence.errors):
+        return
     side = "ahead of" if lead > 0 else "behind"
     seen = f"the client is {plural(abs(lead), 'draw')} {side} the server in {first.path}"
     if len(near) > 1:
         seen += f", and {len(near) - 1:,} more are near too"
-    if reason := _reason_for_draws(first, lead, evidence.errors):
-        advice = f"that may only follow from {reason.path}, so look at that first"
-        roots = []
-    else:
-        advice = "look for a draw that only one side makes"
-        roots = [seed for seed, _ in near]
-    yield Sign(len(near), f"{seen}; {advice}", {"draws": lead}, roots)
+    advice = "look for a draw that only one side makes"
+    if len(seeds) < len(evidence.errors):
+        advice += ", or for a branch that leads to it among the other differences"
+    yield Sign(len(near), f"{seen}; {advice}", {"draws": lead}, [seed for seed, _ in near])
 
 
-def _reason_for_draws(seed: Finding, lead: int, errors: list[Finding]) -> Finding | None:
-    """Return one of a diff's `errors` that may explain why a random seed differs, or None.
+def generator_parted(evidence: EpisodeEvidence) -> Iterator[Sign]:
+    """Yield a diagnosis if a generator of any kind parts, and nothing else explains why it does.
 
-    The user is told to look at that error first. `seed` is the error about the seed itself. `lead`
-    is how many more numbers the client drew, and is negative for fewer. The best explanation is
-    that the seed's own entity chose another target. Next is a spawn on the side that is ahead,
-    since spawning makes draws, and last a changed target in any entity.
+    Its draws cannot be counted. So it must be all that differs as the desync in `evidence` begins,
+    but for amounts that have changed on both peers. Example: `RngState` differs, and a hit that
+    both peers dealt took 7 on the client and 9 on the server.
     """
-    record = seed.steps[: (record_depth(seed.steps) or 0) + 1]
-    in_record = (error for error in errors if error.steps[: len(record)] == record)
+    errors = evidence.episode.errors
+    seeds = [error for error in errors if error.is_of_a_seed and error.rule == "changed"]
+    others = [error for error in errors if not error.is_of_a_seed]
+    if not seeds or evidence.is_from_the_start or not all(map(_may_be_another_roll, others)):
+        return
+    seen = f"only the generator's state differs, in {seeds[0].path}"
+    if others:
+        seen = (
+            f"the generator's state differs in {seeds[0].path}, and otherwise only amounts that "
+            "both sides have just set"
+        )
+    advice = "look for a draw that only one side makes, or for a new seed"
+    yield Sign(len(seeds), f"{seen}; {advice}", roots=seeds)
+
+
+def _may_be_another_roll(error: Finding) -> bool:
+    """Return whether a difference is in a number that both peers have just set, as dice would.
+
+    If one peer has kept its number, the two have done different things, and the draws may follow
+    from that.
+    """
+    are_numbers = {type(error.client_value), type(error.server_value)} <= {int, float}
+    if error.rule != "changed" or not are_numbers or is_of_a_choice(error):
+        return False
+    return error.existed_before is False or (error.has_value_before and not error.unmoved_side)
+
+
+def _explains_draws(error: Finding, lead: int) -> bool:
+    """Return whether a difference would by itself make one peer draw more random numbers.
+
+    The seed is then only an effect, and no sign of the cause. That is so of another choice of
+    target, and of a spawn on the peer that is ahead. `lead` is how many more the client has drawn,
+    and is negative for fewer.
+    """
     spawn_rule = "only-on-client" if lead > 0 else "only-on-server"
-    spawns = (
-        error
-        for error in errors
-        if error.rule == spawn_rule and error.steps and error.steps[-1].label is not None
+    is_a_spawn = (
+        error.rule == spawn_rule and bool(error.steps) and error.steps[-1].label is not None
     )
-    reasons = chain(filter(is_of_a_choice, in_record), spawns, filter(is_of_a_choice, errors))
-    return next(reasons, None)
+    return is_a_spawn or is_of_a_choice(error)
 
 
 def draws_apart(client_seed: object, server_seed: object) -> int:

@@ -10,8 +10,10 @@ from enum import IntEnum, auto
 from operator import attrgetter
 from typing import NamedTuple
 
+from mbsnap.comparison.concealment import BODY, IGNORED
 from mbsnap.comparison.divergence import Divergence, is_lone, record_depth
-from mbsnap.diagnoses.member_roles import is_of_a_choice
+from mbsnap.comparison.packing import item_step
+from mbsnap.diagnoses.member_roles import follows_from_a_spawn, is_of_a_choice
 from mbsnap.entities.positions import USUAL_NAMES
 from mbsnap.findings import Diagnosis, Finding
 from mbsnap.results.episodes import Episode
@@ -69,14 +71,57 @@ def root_of(episode: Episode) -> Root:
         return Root(cause, "")
     first, *rivals = likeliest
     # Further words, such as "only on the client" or "or Gold", keep different bugs apart.
-    words = []
-    if is_lone(first) and not named:
-        words.append(first.rule.replace("-on-", " on the "))
+    words = _words_for_a_lone_record(first, pointing, episode.errors) if is_lone(first) else []
     if rivals and not named:
         words.append(f"or {_short_names(rivals)}")
+    if inputs := _kinds_of_unlike_input(episode):
+        words.append(inputs)
     if next_member := _member_after_a_flicker(first, episode):
         words.append(f"then {next_member}")
     return Root(cause, member_of(first), ", ".join(words))
+
+
+def _words_for_a_lone_record(
+    lone: Finding, pointing: list[Diagnosis], errors: list[Finding]
+) -> list[str]:
+    """Return the words that tell apart bugs which each begin with a record on one side only.
+
+    Example: a shell that is fired early gives "of Flight+Pose" and "beside Weapon.Cooldown".
+    `lone` is that record's error, one of the first frame's `errors`. `pointing` has the diagnoses
+    that name a location, of which the first may know the record better.
+    """
+    leading = pointing[0] if pointing else None
+    fragments = (leading.details or {}).get("fragments") if leading else None
+    if not isinstance(fragments, list):
+        fragments = _fragments_of(lone)
+    kind = f"of {'+'.join(fragments)}" if fragments else ""
+    # Which peer is late is a matter of chance.
+    side = "" if leading and leading.id == "arrives-late" else lone.rule.replace("-on-", " on the ")
+    others = [error for error in errors if not (is_lone(error) or follows_from_a_spawn(error))]
+    beside = f"beside {_short_names(_likeliest(others)[:1])}" if others else ""
+    return list(filter(None, [f"{kind} {side}".strip(), beside]))
+
+
+def _fragments_of(lone: Finding) -> list[str]:
+    """Return the sorted fragment types of an entity on one side only, but for those it ignores."""
+    if "fragments" in lone.details:  # which checksums have given
+        return list(lone.details["fragments"])
+    record = lone.client_value or lone.server_value
+    lists = record.values() if isinstance(record, dict) else ()
+    items = (item for items in lists if isinstance(items, list) for item in items)
+    shown = (item for item in items if isinstance(item, dict) and item.get(BODY) != IGNORED)
+    return sorted({str(step.label) for step in map(item_step, shown) if step.name})
+
+
+def _kinds_of_unlike_input(episode: Episode) -> str:
+    """Return how the peers' commands differ before a desync, such as "by a late input", or ""."""
+    inputs = episode.circumstances.inputs
+    if not inputs or not inputs.unlike:
+        return ""
+    last = inputs.unlike[-1]
+    if last.client_frame is None or last.server_frame is None:
+        return f"by an input only on the {'server' if last.client_frame is None else 'client'}"
+    return "by inputs out of order" if last.client_frame == last.server_frame else "by a late input"
 
 
 def _path_of(diagnosis: Diagnosis) -> object:

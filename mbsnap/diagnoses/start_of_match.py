@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from mbsnap.comparison.divergence import Divergence
 from mbsnap.diagnoses.evidence import EpisodeEvidence, Sign
 from mbsnap.diagnoses.random_streams import draws_apart
+from mbsnap.findings import Finding
+from mbsnap.values.paths import ANY_ITEM
 
 _SETTLING = 3  # frames. A client that agrees after so few has matched, if late
+_LATEST_START = 1  # the highest number that the first frame of a match is taken to have
 _MANY_MEMBERS, _MANY_RECORDS = 3, 5  # for a difference to count as wide
 _MOST_SEEDS = 100  # that are looked at
 _MOST_DRAWS = 1 << 24  # two unrelated seeds are so near one time in 128
@@ -24,18 +27,32 @@ def never_matched(evidence: EpisodeEvidence) -> Iterator[Sign]:
     # Under --frames, the first that is compared need not be the first that they share.
     if not evidence.is_from_the_start or has_settled or first != match.starts[episode.client]:
         return
-    if first == min(match.frames[episode.client]):
-        which = "its first frame"
-    else:
-        which = "the first frame that the server has too"
-    message = (
-        f"the client differs from {which}, {first}, so the fault is in its join or before that "
-        "frame; dump both sides at the join, and run `mbsnap reconnect`"
-    )
+    message = _where_to_look(evidence)
     # The frame has only checksums, which may cover something that is local to each peer.
     if not episode.has_values:
         message += " (if healthy peers differ in this too, pass --ignore with its name)"
     yield Sign(episode.length, message)
+
+
+def _where_to_look(evidence: EpisodeEvidence) -> str:
+    """Return what is known of a client that differs in the first frame that the server has too.
+
+    Only a client whose frames begin after the server's is known to have joined. Where both begin
+    together, that is the start of the match, or just of what was kept.
+    """
+    first = evidence.episode.first_frame
+    if evidence.joined_at == first:
+        return (
+            f"the client differs from its first frame, {first}, so the fault is in its join or "
+            "before that frame; dump both sides at the join, and run `mbsnap reconnect`"
+        )
+    start = "compare their settings and data, and what an earlier match may have left behind"
+    if first <= _LATEST_START:
+        return f"the peers begin the match with different state, in frame {first}; {start}"
+    return (
+        f"the peers differ in {first}, the first frame that both have, so the fault is in or "
+        f"before it; capture earlier frames, or if the match begins there, {start}"
+    )
 
 
 def other_match(evidence: EpisodeEvidence) -> Iterator[Sign]:
@@ -49,7 +66,7 @@ def other_match(evidence: EpisodeEvidence) -> Iterator[Sign]:
 
     if not evidence.is_from_the_start:
         return
-    seeds_are_unrelated = has_unrelated_seeds(evidence)
+    seeds_are_unrelated = has_unrelated_seeds(evidence.episode.findings)
     # Even a healthy client differs at once if it merely numbers its entities in its own way.
     is_suspect = seeds_are_unrelated or not evidence.shows("local-handles")
     client = evidence.episode.client
@@ -63,19 +80,16 @@ def other_match(evidence: EpisodeEvidence) -> Iterator[Sign]:
     yield Sign(1, message)
 
 
-def has_unrelated_seeds(evidence: EpisodeEvidence) -> bool:
-    """Return whether, from the start, most differing random seeds are too far apart for one match.
+def has_unrelated_seeds(findings: list[Finding]) -> bool:
+    """Return whether most random seeds that differ in a diff are too far apart for one match.
 
-    The client's files may then be of another match than the server's. `evidence` has the run of
-    frames that differ. Seeds that a peer has merely lost, and so has at their default, do not count
-    as unrelated.
+    In a client's first frame, that may mean that its files are of another match than the server's.
+    A seed that a peer has merely lost, and so has at 0, does not count as unrelated.
     """
-    if not evidence.is_from_the_start or evidence.shows("member-at-default"):
-        return False
-    seeds = [found for found in evidence.episode.findings if found.is_of_a_seed][:_MOST_SEEDS]
-    distances = (abs(draws_apart(seed.client_value, seed.server_value)) for seed in seeds)
-    near = [distance for distance in distances if 0 < distance <= _MOST_DRAWS]
-    return len(near) * 2 < len(seeds)
+    seeds = [found for found in findings if found.is_of_a_seed][:_MOST_SEEDS]
+    pairs = [(seed.client_value, seed.server_value) for seed in seeds]
+    related = [pair for pair in pairs if 0 in pair or 0 < abs(draws_apart(*pair)) <= _MOST_DRAWS]
+    return len(related) * 2 < len(seeds)
 
 
 def _differs_widely(evidence: EpisodeEvidence) -> bool:
@@ -87,6 +101,11 @@ def _differs_widely(evidence: EpisodeEvidence) -> bool:
     wide = [
         member
         for member in Divergence(evidence.episode.findings).members
-        if len(member.findings) >= _MANY_RECORDS and not member.findings[0].is_of_a_seed
+        if _is_in_many_records(member.findings) and not member.findings[0].is_of_a_seed
     ]
     return len(wide) >= _MANY_MEMBERS
+
+
+def _is_in_many_records(errors: list[Finding]) -> bool:
+    """Return whether the `errors` in one member are in many entities, or in several by its sums."""
+    return len(errors) >= _MANY_RECORDS or ANY_ITEM in errors[0].steps

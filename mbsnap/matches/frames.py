@@ -14,10 +14,12 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.recordings.ticks import with_interludes
-from mbsnap.results.episodes import END_OF_TICK, Note
+from mbsnap.results.circumstances import Note
+from mbsnap.results.episodes import END_OF_TICK
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff
+from mbsnap.values.paths import Path
 from mbsnap.wording import runs_of
 
 # Opens a capture. The caller chooses it, so that one that meets several clients is opened once.
@@ -47,6 +49,14 @@ class Capture(ABC):
         decode a snapshot of at least `lazy_from` bytes only as far as it is looked at.
         """
         raise MbsnapError("it has only checksums for this frame, and no values", self.name)
+
+    def open_to_look_up(self, settings: Settings, paths: Sequence[Path] | None) -> Snapshot:
+        """Return this state as a snapshot in which some `paths` are to be found, reading little.
+
+        A subclass may leave out the other members, unless `paths` is None. Raise MbsnapError if
+        there are no values. `settings` give the schema and renames.
+        """
+        return self.open(settings, lazy_from=0)
 
     def surely_equals(self, other: Self, settings: Settings) -> bool:
         """Return True if this peer's state is known to equal another's without decoding either.
@@ -250,7 +260,7 @@ class FrameSource(Mapping[int, Frame]):
         return False
 
     def notes_within(self, first: int, last: int) -> list[Note]:
-        """Return the game's remarks from frame `first` to `last` inclusive, to show near a desync.
+        """Return the game's remarks from frame `first` to `last` inclusive, for a page to mark.
 
         Only recordings have any, such as that a player joined.
         """

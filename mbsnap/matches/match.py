@@ -7,7 +7,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.matches.frame_numbers import in_all, in_any, within
 from mbsnap.matches.frames import Capture, Frame, FrameSource, side_by_side
 from mbsnap.matches.peers import Peers
-from mbsnap.results.episodes import Note
+from mbsnap.results.circumstances import Note
 from mbsnap.settings.run import Settings
 from mbsnap.settings.scope import WHOLE, Span
 from mbsnap.snapshot import Snapshot
@@ -101,7 +101,7 @@ class Match:
         return [ours.open(settings), theirs.open(settings)]
 
     def notes(self, client: str, first: int, last: int) -> list[Note]:
-        """Return the game's remarks on a client and the server, to show near a desync.
+        """Return the game's remarks on a client and the server, for a page to mark.
 
         They are those of the client's frames `first` to `last`, in order. What both noted in the
         same frame is returned once, as the client's.

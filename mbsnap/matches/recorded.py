@@ -1,10 +1,11 @@
 """A peer's frames as a recording: sums for the whole match, and values for some frames."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Self
 
+from mbsnap import shortcuts
 from mbsnap.comparison.comparer import Policy
 from mbsnap.comparison.log import Wording
 from mbsnap.errors import MbsnapError
@@ -20,10 +21,11 @@ from mbsnap.recordings.pairing import ColumnPairing
 from mbsnap.recordings.recording import RecordedMoment, Recording
 from mbsnap.recordings.type_names import with_names
 from mbsnap.results.base import DiffResult
-from mbsnap.results.episodes import Note
+from mbsnap.results.circumstances import Note
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff
+from mbsnap.values.paths import Path
 
 
 def read_recordings(files: Mapping[str, str], settings: Settings) -> dict[str, FrameSource]:
@@ -121,7 +123,7 @@ class Recorded(FrameSource):
         return any(f"{member.lower()}.".startswith(leads) for member in members)
 
     def notes_within(self, first: int, last: int) -> list[Note]:
-        """Return the game's remarks in the ticks `first` to `last`, to show near a desync.
+        """Return the game's remarks in the ticks `first` to `last`, for a page to mark.
 
         Both ends are included. A resync counts as such a remark.
         """
@@ -178,6 +180,21 @@ class _RecordedCapture(Capture):
         from mbsnap.matches.recorded_values import open_frame  # which sums alone never need
 
         return open_frame(self._last_whole, settings, lazy_from)
+
+    def open_to_look_up(self, settings: Settings, paths: Sequence[Path] | None) -> Snapshot:
+        """Return this recorded state as a snapshot with every entity, but only the `paths`' types.
+
+        It has all types if `paths` is None. Raise MbsnapError if there are only checksums.
+        `settings` give the schema and renames.
+        """
+        # Under these settings, paths are not the recording's own, or depend on other members.
+        comparison = settings.comparison
+        needs_all = settings.redirect_files or comparison.keys or comparison.handles
+        if not (self._last_whole and paths and shortcuts.enabled) or needs_all:
+            return super().open_to_look_up(settings, paths)
+        from mbsnap.matches.recorded_values import open_types_at  # which sums alone never need
+
+        return open_types_at(paths, self._last_whole, settings)
 
     def surely_opens_alike(self, server: Self, settings: Settings) -> bool:
         """Return True if this recorded frame would give the same snapshot as the server's.

@@ -1,6 +1,6 @@
 """Compares two whole frames of recordings, as far as their sums differ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,7 @@ from mbsnap.matches.recorded_passes import Difference
 from mbsnap.recordings.column_uses import SHOWN
 from mbsnap.recordings.columns import WholeFrame, read_frame
 from mbsnap.recordings.frame_paths import path_of
-from mbsnap.recordings.layouts import ANY_ENTITY
+from mbsnap.recordings.layouts import ANY_ENTITY, Form
 from mbsnap.recordings.local_state import exemptions_of
 from mbsnap.recordings.narrowing import FrameNarrower, can_narrow
 from mbsnap.recordings.pairing import ColumnPairing
@@ -22,6 +22,7 @@ from mbsnap.recordings.whole_frames import all_text_of, as_msgpack
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff, compare_snapshots
+from mbsnap.values.paths import Path, grouped
 from mbsnap.values.steps import NO_ID
 
 Frames = tuple[WholeFrame, WholeFrame]  # the client's and the server's
@@ -48,6 +49,20 @@ def open_frame(
     snapshot = open_snapshot(path_of(recorded), settings, data, lazy_from, all_text_of(frame))
     snapshot.exemptions = exemptions_of(recorded.recording)
     return snapshot
+
+
+def open_types_at(paths: Sequence[Path], recorded: RecordedMoment, settings: Settings) -> Snapshot:
+    """Return one point of a recording as a snapshot of just the members in which `paths` lie.
+
+    It still has every entity. `settings` give the size limit, and the schema that types the values.
+    """
+    keys = {grouped(path).lower() for path in paths}
+    wanted = set()
+    for layout in recorded.recording.layouts:
+        for key in (layout.key, *layout.member_keys):
+            if any(other.startswith(key) for other in keys):
+                wanted.add(key)
+    return open_frame(recorded, settings, lazy_from=0, part=read_frame(recorded, wanted))
 
 
 def diff_frames(
@@ -189,4 +204,21 @@ def _diff(
     # A pattern that matches nothing here may well match what was left out.
     findings = diff.result.findings
     diff.result.findings = [found for found in findings if not found.is_of_an_unused_pattern]
+    _mark_handles(diff.result.findings, difference)
     return diff
+
+
+def _mark_handles(findings: list[Finding], difference: Difference) -> None:
+    """Mark those `findings` that are of a recorded handle, which a frame holds as a plain id.
+
+    `difference` has the checksums that differ, and so says which members are handles.
+    """
+    handles = {
+        column.key
+        for column in difference.columns
+        if column.member and column.member.form == Form.handle
+    }
+    if handles:
+        for found in findings:
+            if found.rule == "changed" and found.group.lower() in handles:
+                found.details["is_handle"] = True

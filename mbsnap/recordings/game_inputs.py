@@ -62,6 +62,17 @@ class GameInputs:
         for stretch in self._stretches:
             yield from self._read(stretch, first, last)
 
+    def next_tick(self, first: float) -> float:
+        """Return the lowest tick from `first` on that has a command, or infinity if none has."""
+        lowest = inf
+        for stretch in self._stretches:
+            if stretch.least_tick >= first:
+                lowest = min(lowest, stretch.least_tick)
+            else:
+                ticks = (record.tick for record in self._read(stretch, first, lowest))
+                lowest = min(ticks, default=lowest)
+        return lowest
+
     def latest(self, count: int, first: float, last: float) -> list[InputRecord]:
         """Return the last `count` commands of the ticks from `first` to `last`, in their order.
 

@@ -1,6 +1,8 @@
-"""Words what a recorder says that it could not keep, or could not do."""
+"""What a recorder says that it could not keep, or could not do."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from mbsnap.findings import Finding, finding
 from mbsnap.recordings.records import FailureRecord, LossReason, LossRecord
@@ -25,6 +27,22 @@ _WORDS = {
     ),
     LossReason.small_records_dropped: "the recorder dropped some notes, inputs or facts of",
 }
+
+
+class TickRanges:
+    """Some ranges of ticks that a recorder has lost, which may overlap."""
+
+    def __init__(self, ranges: Iterable[tuple[int, int]]) -> None:
+        """Index the `ranges`, each a first and a last tick, so that they are quick to search."""
+        in_order = sorted(ranges)
+        self._firsts = [first for first, _ in in_order]
+        # For each range, the last tick that it or an earlier one reaches.
+        self._furthest = [*accumulate((last for _, last in in_order), max)]
+
+    def overlaps(self, first: int, last: int) -> bool:
+        """Return whether any of the ranges has a tick from `first` to `last`."""
+        begun = bisect_right(self._firsts, last)
+        return begun > 0 and self._furthest[begun - 1] >= first
 
 
 def loss_findings(file: str, losses: Sequence[LossRecord]) -> Iterator[Finding]:

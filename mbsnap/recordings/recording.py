@@ -5,7 +5,6 @@ import struct
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import accumulate
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from typing import NamedTuple
 from mbsnap.findings import Finding, finding
 from mbsnap.recordings.game_inputs import GameInputs
 from mbsnap.recordings.layouts import ID_COLUMNS, Layout, LocalState
-from mbsnap.recordings.losses import failure_findings, loss_findings
+from mbsnap.recordings.losses import TickRanges, failure_findings, loss_findings
 from mbsnap.recordings.moments import Block, Moments
 from mbsnap.recordings.record_file import RecordFile, RecordPlace
 from mbsnap.recordings.records import (
@@ -22,6 +21,7 @@ from mbsnap.recordings.records import (
     FrameRecord,
     InputRecord,
     LocalRecord,
+    LossReason,
     LossRecord,
     MismatchRecord,
     NoteRecord,
@@ -35,7 +35,7 @@ from mbsnap.recordings.records import (
 from mbsnap.recordings.sums import ABSENT
 from mbsnap.recordings.ticks import Interlude, interludes_in
 from mbsnap.recordings.type_names import with_names
-from mbsnap.results.episodes import Note
+from mbsnap.results.circumstances import Note
 from mbsnap.zips import in_zip
 
 _BLOCKS_AT_HAND = 4  # the last that were read, since a tick may reach over several
@@ -176,10 +176,16 @@ class Recording:
     def notes_and_resyncs(self) -> list[Note]:
         """Return the game's remarks, and a note "resync" for each resync, sorted by tick.
 
-        A report shows those that lie near a desync.
+        A page marks them in a client's strip of frames.
         """
         resyncs = (Note(self.file, resync.tick, "resync") for resync in self.resyncs)
         return sorted([*self.notes, *resyncs], key=attrgetter("frame"))
+
+    @cached_property
+    def restores(self) -> dict[tuple[int, int], ResyncRecord | RewindRecord]:
+        """Return the game's calls of `Resync` and `Rewind`, by their next serial and tick."""
+        calls: list[ResyncRecord | RewindRecord] = [*self.rewinds, *self.resyncs]
+        return {(call.next_serial, call.tick): call for call in calls}
 
     @property
     def must_equal_its_past(self) -> bool:
@@ -240,18 +246,27 @@ class Recording:
 
     def has_lost_within(self, first: int, last: int) -> bool:
         """Return whether the recorder may have dropped a state in the ticks `first` to `last`."""
-        firsts, furthest = self._lost_ranges
-        begun = bisect_right(firsts, last)
-        return begun > 0 and furthest[begun - 1] >= first
+        return self._lost_states.overlaps(first, last)
+
+    def may_lack_events(self, first: int, last: int) -> bool:
+        """Return whether the recorder may have dropped an input or a note in some ticks.
+
+        They are the ticks from `first` to `last`.
+        """
+        return self._lost_events.overlaps(first, last)
 
     @cached_property
-    def _lost_ranges(self) -> tuple[list[int], list[int]]:
-        """Return the ticks in which losses of checksums begin, in rising order, to search them.
+    def _lost_states(self) -> TickRanges:
+        """Return the ticks in which the recorder says that it lost checksums, to search them."""
+        return TickRanges(self.lost_ticks)
 
-        With them comes, for each, the last tick that it or an earlier loss reaches.
-        """
-        ranges = sorted(self.lost_ticks)
-        return [first for first, _ in ranges], [*accumulate((last for _, last in ranges), max)]
+    @cached_property
+    def _lost_events(self) -> TickRanges:
+        """Return the ticks in which the recorder may have lost inputs or notes, to search them."""
+        reasons = LossReason.small_records_dropped, LossReason.sums_not_written
+        return TickRanges(
+            (loss.first, loss.last) for loss in self._losses if loss.reason in reasons
+        )
 
     @cached_property
     def whole_frames(self) -> dict[int, StoredFrame]:

@@ -1,6 +1,6 @@
 """Says where a game has replaced its state, by `Resync` or `Rewind`, around a recorded moment."""
 
-from mbsnap.recordings.recording import RecordedMoment, Recording
+from mbsnap.recordings.recording import RecordedMoment
 from mbsnap.recordings.records import ResyncRecord, RewindRecord
 from mbsnap.results.episodes import END_OF_TICK
 
@@ -15,9 +15,7 @@ def restore_shown_by(recorded: RecordedMoment) -> Restore | None:
     moments, moment = recorded.recording.moments, recorded.moment
     if moments.checkpoint_of(moment) != END_OF_TICK and not moments.must_be_unchanged(moment):
         return None
-    place = moments.serial_of(moment), moments.tick_of(moment)
-    restores = _restores_in(recorded.recording)
-    return next((call for call in restores if (call.next_serial, call.tick) == place), None)
+    return recorded.recording.restores.get((moments.serial_of(moment), moments.tick_of(moment)))
 
 
 def last_end_before(recorded: RecordedMoment, tick: int) -> RecordedMoment | None:
@@ -41,9 +39,4 @@ def is_restored_since(tick: int, until: RecordedMoment) -> bool:
         return False
     moments = until.recording.moments
     first, last = moments.serial_of(end.moment), moments.serial_of(until.moment)
-    return any(first < call.next_serial <= last for call in _restores_in(until.recording))
-
-
-def _restores_in(recording: Recording) -> list[Restore]:
-    """Return all of a recorded game's calls of `Resync`, and then those of `Rewind`."""
-    return [*recording.resyncs, *recording.rewinds]
+    return any(first < next_serial <= last for next_serial, _tick in until.recording.restores)

@@ -61,8 +61,25 @@ class SumsSideBySide:
                 yield self._of_blob(column)
             elif column.type_ids:
                 yield self.changed("changed", column)
-            elif column is entities or not self._may_be_part_of(entities, column):
+            elif column is entities:
+                yield from self._lone_entities(entities, differing)
+            elif not self._may_be_part_of(entities, column):
                 yield from self._one_sided(column)
+
+    def _lone_entities(
+        self, entities: PairedColumn, differing: list[PairedColumn]
+    ) -> Iterator[Finding]:
+        """Yield the errors for entities on one peer only, with the fragment types that they have.
+
+        `entities` is the checksum of all ids, and `differing` has every checksum that differs.
+        """
+        types = (column for column in differing if column.is_of_a_type and not column.is_of_a_blob)
+        names = sorted(
+            str(column.path[-1].label) for column in types if self._may_be_part_of(entities, column)
+        )
+        for error in self._one_sided(entities):
+            error.details["fragments"] = names
+            yield error
 
     def changed(self, rule: str, column: PairedColumn, remark: str = "") -> Finding:
         """Return the report that one checksum, `column`, differs between the client and the server.

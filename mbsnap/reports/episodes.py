@@ -1,33 +1,41 @@
 """A timeline's episodes in words. An episode is a run of frames in which one client differs."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from mbsnap.files import is_recording
 from mbsnap.findings import Finding
-from mbsnap.results.episodes import BLIP, Episode, Note
+from mbsnap.reports.circumstances import event_lines, fact_lines
+from mbsnap.results.episodes import BLIP, Episode
 from mbsnap.results.timeline import Followed, TimelineResult
 from mbsnap.values.paths import short_member
-from mbsnap.wording import cut, plural, span_of
+from mbsnap.wording import plural, span_of
 
 MOST_DIAGNOSES = 10  # at the top of a report
 _MOST_EPISODES = 3  # that one client's story tells
-_LONGEST_NOTE = 200  # characters
 
 
 def stories(result: TimelineResult) -> list[str]:
     """Return the sentences that tell a timeline's desyncs, below the first line of its report.
 
-    They are the likely causes, what a peer's own recording shows and what the game noted near the
-    first lasting desync (or else the first of all), and for each client the frames in which it
-    differs or agrees.
+    They are the facts in which the peers differ, the likely causes, what a peer's own recording
+    shows, and for each client the frames in which it differs or agrees. What the games recorded
+    before the first lasting desync, or else before the first of all, comes last.
     """
-    notes = []
-    if result.episodes:
-        lead = result.lead_first[0]
-        is_first = lead.first_frame == result.first_divergent_frame
-        notes = note_lines(lead, "It" if is_first else "The lasting one")
-    diagnoses = _diagnosis_lines(result)[:MOST_DIAGNOSES]
-    return [*diagnoses, *map(_own_fault_line, result.own_faults), *notes, *_client_lines(result)]
+    return [
+        *_unlike_fact_lines(result),
+        *_diagnosis_lines(result)[:MOST_DIAGNOSES],
+        *map(_own_fault_line, result.own_faults),
+        *_client_lines(result),
+        *(event_lines(result.lead_first[0]) if result.episodes else ()),
+    ]
+
+
+def _unlike_fact_lines(result: TimelineResult) -> Iterator[str]:
+    """Yield a report line for each fact, such as the build, in which a desynced client differs."""
+    with_facts = (episode for episode in result.lead_first if episode.circumstances.facts)
+    for client, episode in {episode.client: episode for episode in with_facts}.items():
+        yield from fact_lines(episode, client if len(result.followed) > 1 else "client")
 
 
 def _own_fault_line(fault: Finding) -> str:
@@ -72,32 +80,6 @@ def reference_lines(result: TimelineResult) -> list[str]:
         return []
     why = "the others agree with it most" if reference.is_by_agreement else "it is first by name"
     return [f"No peer is named like a server, so {reference.peer} stands in for one, as {why}"]
-
-
-def note_lines(episode: Episode, subject: str = "It") -> list[str]:
-    """Return a sentence for each note that the game recorded near the start of a desync.
-
-    Reports show them as hints at what set it off. An example is "It begins 2 ticks after Reconnect
-    (Client.mbrec)", where "It" is the `subject`.
-
-    `episode` is that desync, one client's run of differing frames, and carries the notes.
-    """
-    lines = []
-    for note in episode.notes:
-        gap = episode.first_frame - note.frame
-        when = "in the tick of"
-        if gap:
-            when = f"{plural(abs(gap), 'tick')} {'after' if gap > 0 else 'before'}"
-        lines.append(f"{subject} begins {when} {note_text(note)}")
-    return lines
-
-
-def note_text(note: Note) -> str:
-    """Return a note that the game recorded as reports quote it: "Reconnect (Client.mbrec)".
-
-    A long text is cut short. The file is the recording that holds it.
-    """
-    return f"{cut(note.text, _LONGEST_NOTE)} ({note.file})"
 
 
 def _client_lines(result: TimelineResult) -> list[str]:
@@ -146,7 +128,8 @@ def episode_story(episode: Episode, follows_to_end: bool) -> str:
     """
     first, last = episode.first_frame, episode.last_frame
     if episode.healed_at is not None:
-        return f"differs in {span_of(first, last)} and heals at {episode.healed_at}"
+        how = ", by a resync" if episode.is_healed_by_resync else ""
+        return f"differs in {span_of(first, last)} and heals at {episode.healed_at}{how}"
     # Later frames have only checksums ("sums"), which cannot tell whether it has healed.
     if episode.may_go_on:
         return f"differs from frame {first} to {last}, and sums cannot judge what follows"

@@ -12,6 +12,7 @@ from mbsnap.formats.document import Save
 from mbsnap.formats.writers import Target
 from mbsnap.reports.next_step import cpp_lines, step_to_share
 from mbsnap.results.base import DiffResult, Result, SchemaDiffResult, WriteResult
+from mbsnap.results.circumstances import Circumstances
 from mbsnap.results.episodes import Episode, Spread
 from mbsnap.results.inspection import InspectResult, RecordingResult
 from mbsnap.results.next_step import NextStep
@@ -222,12 +223,31 @@ def _episode(episode: Episode) -> Json:
         **_given(checkpoint=episode.checkpoint or None),
         "last_frame": episode.last_frame,
         "healed": episode.healed_at is not None,
+        **_given(healed_by_resync=episode.is_healed_by_resync or None),
         "diagnosis": list(map(_diagnosis, episode.diagnoses)),
         "suspects": _suspect_ids(episode.findings),
         "spread": _spread(episode.spread.values()),
         **_given(recapture=episode.recapture and list(episode.recapture)),
-        **_given(notes=[note._asdict() for note in episode.notes] or None),
+        **_circumstances(episode.circumstances),
     }
+
+
+def _circumstances(around: Circumstances) -> Json:
+    """Return the keys that an item of "episodes" gets from what the games told their recorders.
+
+    Each is left out where it does not apply. The inputs that differ are in their diagnosis.
+    """
+    notes = [note._asdict() | {"shared": False} for note in around.lone_notes]
+    notes += [note._asdict() | {"shared": True} for note in around.shared_notes]
+    inputs, resync = None, around.last_resync
+    if around.inputs and not around.inputs.are_peer_specific:
+        inputs = {"first_frame": around.inputs.first_frame, "alike": around.inputs.alike}
+    return _given(
+        facts=[fact._asdict() for fact in around.facts] or None,
+        inputs_compared=inputs,
+        last_resync=resync and {"file": resync.file, "frame": resync.frame},
+        notes=notes or None,
+    )
 
 
 def _spread(rows: Iterable[Spread]) -> list[Json]:

@@ -5,17 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mbsnap.findings import Diagnosis, Finding
+from mbsnap.results.circumstances import Circumstances
 
 END_OF_TICK = ""  # the name of the checkpoint that has none
 BLIP = 10  # ticks: the longest episode that does not count as lasting, if it heals
-
-
-class Note(NamedTuple):
-    """What a game told its recorder."""
-
-    file: str
-    frame: int
-    text: str
 
 
 class Spread(NamedTuple):
@@ -62,7 +55,9 @@ class Episode:
     diagnoses: list[Diagnosis]
     spread: dict[str, Spread]  # by member, in the order in which they began to differ
     healed_before: frozenset[str]  # the members of the client's earlier episodes
-    notes: list[Note]  # that the game made near it
+
+    # What else is known of it.
+    circumstances: Circumstances = field(default_factory=Circumstances)
     # What `validate` finds in either peer's own recording as it begins, if that was looked for.
     own_faults: list[Finding] = field(default_factory=list)
 
@@ -109,6 +104,19 @@ class Episode:
         if follows_a_match and self.has_values:
             return None
         return self.matched_at + 1, self.first_frame
+
+    @property
+    def is_healed_by_resync(self) -> bool:
+        """Return whether the client's recording has a resync just where this desync ends."""
+        frame = self.circumstances.next_resync
+        return frame is not None and self.may_end_by_resync_to(frame)
+
+    def may_end_by_resync_to(self, frame: int) -> bool:
+        """Return whether a resync to the state of `frame` may be what has ended this desync.
+
+        A game may go back some ticks for it, even to before the first frame that differs.
+        """
+        return self.healed_at is not None and self.first_frame - BLIP <= frame <= self.healed_at
 
     def is_under_way_in(self, frame: int) -> bool:
         """Return whether this desync has begun by the frame, and has not yet healed in it.

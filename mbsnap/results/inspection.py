@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mbsnap.results.base import Result, Table
-from mbsnap.results.episodes import Note
+from mbsnap.results.circumstances import Note
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.outline import Outline
 from mbsnap.values.paths import Path

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from mbsnap.findings import Diagnosis, Finding
 from mbsnap.results.base import DiffResult, Opener
-from mbsnap.results.episodes import Episode, Note, Spread, add_to_spread
+from mbsnap.results.circumstances import Note
+from mbsnap.results.episodes import Episode, Spread, add_to_spread
 from mbsnap.results.next_step import NextStep
 
 

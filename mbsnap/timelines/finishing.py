@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from mbsnap.diagnoses.evidence import EpisodeEvidence
+from mbsnap.diagnoses.nearby_frames import NearbyFrames
 from mbsnap.diagnoses.start_of_match import has_unrelated_seeds
 from mbsnap.diagnoses.table import diagnose_episode
 from mbsnap.errors import MbsnapError
@@ -15,13 +16,11 @@ from mbsnap.matches.frames import Capture
 from mbsnap.matches.match import Match
 from mbsnap.matches.peer_groups import PeerGroups, faults_of
 from mbsnap.matches.several_matches import refuse_strays
-from mbsnap.results.episodes import BLIP, Episode, Note
+from mbsnap.results.episodes import BLIP, Episode
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.timelines.track import Parting
-
-_NOTES_BEFORE = 300  # ticks
-_MOST_NOTES = 3  # before an episode, and as many during it
+from mbsnap.timelines.values_before import add_values_before
 
 
 def finished_episodes(partings: list[Parting], match: Match, settings: Settings) -> list[Episode]:
@@ -35,22 +34,52 @@ def finished_episodes(partings: list[Parting], match: Match, settings: Settings)
     user's `settings`. Those also say which files count when a client's folder is searched for
     another match's server.
     """
-    all_evidence = [
-        EpisodeEvidence(
-            _undiagnosed(parting, match),
-            match,
-            settings,
-            is_from_the_start=parting.matched_at is None and parting.first.is_first_checkpoint,
-            reordered_since=parting.reordered_since,
-        )
-        for parting in partings
-    ]
     # Random seeds that are far apart from the start hint at a file of another match.
     seem_unrelated: dict[str, bool] = {}
-    for evidence in all_evidence:  # only a client's first episode can be from the start
-        seem_unrelated.setdefault(evidence.episode.client, has_unrelated_seeds(evidence))
+    for parting in partings:  # only a client's first episode can be from the start
+        is_suspect = parting.is_from_the_start and has_unrelated_seeds(parting.first.diff.findings)
+        seem_unrelated.setdefault(parting.client, is_suspect)
     refuse_strays(match, seem_unrelated, settings)
-    return list(map(_diagnosed, all_evidence))
+    finishers = {client: _Finisher(client, match, settings) for client in seem_unrelated}
+    return [finishers[parting.client].finished(parting) for parting in partings]
+
+
+class _Finisher:
+    """Finishes one client's desyncs in order, since each is judged with the one before it."""
+
+    def __init__(self, client: str, match: Match, settings: Settings) -> None:
+        """Prepare to finish the desyncs of `client`, whose frames in `match` may be read again."""
+        self._match, self._settings = match, settings
+        self._previous: Episode | None = None
+        self._witness = None
+        if match.peers.kind == "recording":
+            from mbsnap.timelines.circumstances import Witness  # dumps and logs need none
+
+            self._witness = Witness(match, client)
+
+    def finished(self, parting: Parting) -> Episode:
+        """Return the client's next desync, from the scan's record of it, with its likely causes."""
+        match, settings = self._match, self._settings
+        episode = _undiagnosed(parting, match)
+        if self._witness:
+            circumstances = self._witness.circumstances(episode, self._previous)
+            episode = replace(episode, circumstances=circumstances)
+        frames = NearbyFrames(episode, match, settings)
+        if not parting.follows_known_faults:  # since the peers did not really agree on those
+            add_values_before(episode.findings, frames)
+        evidence = EpisodeEvidence(
+            episode,
+            match,
+            settings,
+            frames,
+            previous=self._previous,
+            is_from_the_start=parting.is_from_the_start,
+            reordered_since=parting.reordered_since,
+        )
+        capture, _ = match.captures(episode.client, episode.first_frame, episode.checkpoint)
+        diagnoses = [found._replace(file=capture.name) for found in diagnose_episode(evidence)]
+        self._previous = replace(episode, diagnoses=diagnoses)
+        return self._previous
 
 
 def _undiagnosed(parting: Parting, match: Match) -> Episode:
@@ -58,7 +87,7 @@ def _undiagnosed(parting: Parting, match: Match) -> Episode:
 
     `parting` is that record, and `match` has all peers' frames. This settles when the desync began
     and healed, and whether it counts as lasting. Its diagnoses (likely causes) are so far only
-    those of its first frame's diff; `_diagnosed` completes them.
+    those of its first frame's diff.
     """
     client, frames, first = parting.client, parting.frames, parting.first
     # A frame neither matches nor heals if its checksums cannot judge the members that differ.
@@ -84,20 +113,7 @@ def _undiagnosed(parting: Parting, match: Match) -> Episode:
         diagnoses=first.diff.diagnoses or [],
         spread=parting.spread,
         healed_before=parting.healed_before,
-        notes=_notes_near(match, client, frames[0], healed_at or frames[-1]),
     )
-
-
-def _diagnosed(evidence: EpisodeEvidence) -> Episode:
-    """Return a desync with all its diagnoses (likely causes), each naming the client's file.
-
-    `evidence` holds the episode, a run of frames in which one client differs, and the match, in
-    which a diagnosis may look at other frames. This is the last step before it is reported.
-    """
-    episode = evidence.episode
-    capture, _ = evidence.match.captures(episode.client, episode.first_frame, episode.checkpoint)
-    diagnoses = [diagnosis._replace(file=capture.name) for diagnosis in diagnose_episode(evidence)]
-    return replace(episode, diagnoses=diagnoses)
 
 
 def _last_sure_match(parting: Parting, match: Match) -> int | None:
@@ -127,21 +143,6 @@ def _is_unjudged(number: int, parting: Parting, match: Match) -> bool:
     """
     frames = match.frames[parting.client]
     return frames.cannot_judge(match.source, number, match.shift, [*parting.spread])
-
-
-def _notes_near(match: Match, client: str, first: int, end: int) -> list[Note]:
-    """Return a few notes, such as "Reconnect", that the game recorded around a desync.
-
-    The `client`'s desync runs from frame `first` to `end`. The result has the last few notes up to
-    its start, and the first few after that. The report shows them as hints at what set the desync
-    off.
-
-    They come from the client's and the server's frames in `match`.
-    """
-    notes = match.notes(client, first - _NOTES_BEFORE, end)
-    before = [note for note in notes if note.frame <= first]
-    during = notes[len(before) :]
-    return before[-_MOST_NOTES:] + during[:_MOST_NOTES]
 
 
 def agreeing_peers(episode: Episode, match: Match, settings: Settings) -> list[list[str]] | None:

@@ -12,7 +12,7 @@ report shows, and never what it decides.
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
-from mbsnap.findings import Finding, KeptValues, LaterValues, MemberValue, Side
+from mbsnap.findings import OTHER_SIDE, Finding, KeptValues, LaterValues, MemberValue, Side
 from mbsnap.matches.recorded_passes import Difference
 from mbsnap.recordings.layouts import RecordedMember
 from mbsnap.recordings.member_values import MemberValues, decoded
@@ -21,7 +21,7 @@ from mbsnap.recordings.pairing import PairedColumn
 from mbsnap.recordings.sum_algebra import hash_of_value, other_peers_hash
 from mbsnap.settings.run import Settings
 from mbsnap.timelines.recorded_start import RecordedStart, column_of, entity_of
-from mbsnap.timelines.value_wording import OTHER_SIDE, PEERS, SideNames, kept_clause, later_clause
+from mbsnap.timelines.value_wording import PEERS, SideNames, kept_clause, later_clause
 from mbsnap.values.paths import id_step, printed
 from mbsnap.values.steps import ENTITY_ID
 

@@ -1,19 +1,17 @@
 """Keeps each frame's findings for a page, in memory that does not grow past a budget."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, zip_longest
 
+from mbsnap.comparison.divergence import each_member_in_turn
 from mbsnap.findings import Finding
 from mbsnap.matches.frames import last_in_common
 from mbsnap.matches.match import Match
 from mbsnap.results.timeline import Lane, Run
 from mbsnap.settings.run import Settings
 from mbsnap.timelines.track import Track, Verdict
-from mbsnap.values.paths import without_ids_keeping_types
 from mbsnap.wording import plural
 
 # All in bytes of the page.
@@ -154,19 +152,3 @@ def _remark(
     if baselined:
         sentences.append(f"The baseline hides {plural(baselined, 'finding')}.")
     return " ".join(sentences)
-
-
-def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
-    """Yield the findings in turns: the first about each struct member, then the second, and so on.
-
-    The HTML page and `triage`, which groups many matches' desyncs by cause, keep only so many, and
-    a noisy member then does not crowd out a rare one. Errors come first, and among those the
-    likeliest cause of a desync.
-    """
-    by_member = defaultdict(list)
-    for found in findings:
-        by_member[found.file, found.rule, without_ids_keeping_types(found.steps)].append(found)
-    groups = sorted(
-        by_member.values(), key=lambda group: (group[0].severity != "error", group[0].cause_rank())
-    )
-    return filter(None, chain.from_iterable(zip_longest(*groups)))

@@ -30,6 +30,7 @@ class Parting:
     client: str
     first: Verdict  # of its first frame
     matched_at: int | None  # the client's last frame before it
+    follows_known_faults: bool  # that frame matches only because a baseline excuses its errors
     healed_before: frozenset[str]  # the members of the client's earlier episodes
     reordered_since: dict[str, int]  # for lists whose order parted just before it: in which frame
 
@@ -37,6 +38,11 @@ class Parting:
     spread: dict[str, Spread] = field(default_factory=dict)
     healed_at: int | None = None
     is_like_blips: bool = False  # several that were as long have healed, and in all its members
+
+    @property
+    def is_from_the_start(self) -> bool:
+        """Return whether nothing matched before it, not even a checkpoint in its first frame."""
+        return self.matched_at is None and self.first.is_first_checkpoint
 
 
 @dataclass
@@ -132,6 +138,7 @@ class Track:
             client=self.client,
             first=verdict,
             matched_at=self.compared[-1] if self.compared else None,
+            follows_known_faults=bool(self.latest and self.latest.diff.baselined),
             healed_before=self._healed_members,
             reordered_since=reordered_since,
         )

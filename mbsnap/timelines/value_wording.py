@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 from mbsnap.comparison.phrases import distance
 from mbsnap.comparison.scalars import ulps_apart
-from mbsnap.findings import KeptValues, LaterValues, MemberValue, Side
+from mbsnap.findings import OTHER_SIDE, KeptValues, LaterValues, MemberValue, Side
 from mbsnap.recordings.layouts import RecordedMember
 from mbsnap.values.describe import brief_float
 from mbsnap.wording import cut, quoted
-
-OTHER_SIDE: Mapping[Side, Side] = {"client": "server", "server": "client"}
 
 _LONGEST = 100  # characters of a text or a list
 

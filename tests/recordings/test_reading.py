@@ -69,7 +69,7 @@ def test_every_format_and_a_zip(tmp_path):
         for file in (CLIENT, SERVER):
             archive.write(file, f"{file.stem}/Saved/Game.mbrec")
     for name in ("text", "markdown", "junit", "github", "html"):
-        assert "1 tick after resync" in run("timeline", match, "--format", name).out
+        assert "in frame 40, 1 tick earlier" in run("timeline", match, "--format", name).out
         assert "frames 36 to 55" in run("inspect", CLIENT, "--format", name).out
     assert run("inspect", check("timeline", match).findings[0]["file"]).code == 0
 

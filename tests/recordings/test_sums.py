@@ -41,7 +41,7 @@ def test_sums_name_the_tick_entity_and_member_long_after(record):
         [64, 64],
     )
     text = run("timeline", client, server).out
-    assert "24 ticks after resync" in text and "late (" not in text
+    assert '"resync" in frame 40, 24 ticks earlier' in text and '"late"' not in text
 
 
 def fault(dice, world):

@@ -150,7 +150,7 @@ def test_the_games_text_stays_text(tmp_path):
 def test_a_resync_is_shown_near_a_desync(record):
     client = record("c", [{1: unit()}] * 7 + [{1: unit(kills=1)}], more=["resync 4"])
     server = record("s", [{1: unit()}] * 8)
-    assert "3 ticks after resync" in run("timeline", client, server).out
+    assert "resynced in frame 4, 3 ticks earlier" in run("timeline", client, server).out
     assert check("inspect", client).summary["recording"]["notes"] == []
 
 

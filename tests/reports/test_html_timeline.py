@@ -205,7 +205,7 @@ def test_one_bad_frame_in_thousands_can_be_seen_and_reached(show, tmp_path):
 
 def test_a_recorders_notes_are_in_the_lane(show):
     page = show(page_of("timeline", "box2d", cwd=FIXTURES))
-    assert "It begins 1 tick after resync" in page.inner_text("#story")
+    assert 'notes "resync" in frame 40, 1 tick earlier' in page.inner_text("#story")
     page.get_by_label("Frame 40: resync").click()
     assert page.inner_text("#frame-readout").startswith("Frame 40: the same; resync")
 

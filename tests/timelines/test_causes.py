@@ -11,8 +11,9 @@ from synthetic.battle import agent, f32, next_f32, task
 from synthetic.hunts import CAUSES, hunt
 from synthetic.lockstep import draw
 from tests.support import check, diff, run, write
+from tests.support.frames import frames
 
-NEW = {"arrives-late", "never-matched", "iteration-order", "float-drift"}
+NEW = {"arrives-late", "never-matched", "iteration-order", "redistributed", "float-drift"}
 
 
 def ids(result):
@@ -55,7 +56,12 @@ ONE, TWO, THREE = units(1), units(1, 2), units(1, 2, 3)
         ([ONE, ONE, ONE, TWO], [ONE, TWO, TWO, TWO], 2),
         ([ONE, TWO, TWO], [ONE, ONE, TWO], -1),
         ([ONE, ONE, TWO, THREE], [ONE, TWO, THREE, THREE], 1),  # always late
-        ([ONE, ONE, units(1, 2, Kind=7)], [ONE, units(1, 2, Kind=7), units(1, 2, 3, Kind=7)], 1),
+        # Both make one like record in the last frame, so the first may well have been lost.
+        (
+            [ONE, ONE, ONE + units(2, Kind=7)],
+            [ONE, *[ONE + units(*u, Kind=7) for u in ([2], [2, 3])]],
+            None,
+        ),
         ([ONE, ONE, units(2)], [ONE, units(2), units(2)], 1),  # in place of another
         ([ONE, ONE, ONE], [ONE, TWO, TWO], None),  # never
         ([ONE] * 12 + [TWO], [ONE] + [TWO] * 12, None),  # too late to be the same spawn
@@ -103,7 +109,25 @@ def test_never_matched(golds, flags, expected, tmp_path):
     client, server = ([{"Gold": one} for one in side] for side in (golds, range(5)))
     result = timeline(tmp_path, client, server, *flags)
     assert ids(result) == expected
-    assert ("reconnect" in str(result.summary["diagnosis"])) == (expected == ["never-matched"])
+
+
+@pytest.mark.parametrize(
+    ("client_from", "server_from", "words"),
+    [
+        (0, 0, "the peers begin the match with different state"),
+        (50, 50, "capture earlier frames"),
+        (40, 50, "capture earlier frames"),
+        (50, 40, "run `mbsnap reconnect`"),
+    ],
+)
+def test_only_a_client_that_began_later_is_said_to_have_joined(
+    client_from, server_from, words, tmp_path
+):
+    client = frames(tmp_path / "c", dict.fromkeys(range(client_from, 56), 106))
+    server = frames(tmp_path / "s", dict.fromkeys(range(server_from, 56), 54))
+    [diagnosis] = check("timeline", client, server).summary["diagnosis"]
+    assert diagnosis["id"] == "never-matched" and words in diagnosis["message"]
+    assert ("reconnect" in diagnosis["message"]) == (client_from > server_from)
 
 
 def healths(*values, **first):
@@ -124,8 +148,21 @@ def healths(*values, **first):
         (healths(10, 15, 35, 40, Aim=2), False),  # the first unit hit another
     ],
 )
-def test_iteration_order_in_one_frame(client, is_order, tmp_path):
-    assert ids(diff(tmp_path, client, healths(10, 20, 30, 40))) == ["iteration-order"] * is_order
+def test_redistributed_in_one_frame(client, is_order, tmp_path):
+    assert ids(diff(tmp_path, client, healths(10, 20, 30, 40))) == ["redistributed"] * is_order
+
+
+def test_only_an_order_that_was_seen_is_blamed(tmp_path):
+    client, server = healths(10, 40, 20, 30), healths(10, 20, 30, 40)
+    [diagnosis] = diff(tmp_path, client, server).summary["diagnosis"]
+    for rival in ("a loop in another order", "a choice made from local state", "a limit"):
+        assert rival in diagnosis["message"]
+    backwards = {"Units": client["Units"][::-1]}
+    assert ids(diff(tmp_path, backwards, server)) == ["iteration-order", "redistributed"]
+    # An order that has differed all along, to no effect, is no better than the rivals.
+    before = healths(25, 25, 25, 25)
+    clients = [{"Units": before["Units"][::-1]}] * 9 + [backwards]
+    assert ids(timeline(tmp_path, clients, [before] * 9 + [server])) == ["redistributed"]
 
 
 @pytest.mark.parametrize(("since", "is_order"), [(9, True), (7, True), (2, False), (0, False)])

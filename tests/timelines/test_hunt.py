@@ -64,7 +64,7 @@ def test_a_clean_match_has_no_findings(match, encoder, project, tmp_path):
     [
         ("extra-draw", at(3, "Statistics.RandomStream.Seed"), "rng-diverged"),
         ("wrong-target", at(3, "Tracing.TraceResult"), None),
-        ("late-spawn", "Entities[UniqueID=13]", "arrives-late rng-diverged"),
+        ("late-spawn", "Entities[UniqueID=13]", "arrives-late"),
         ("lost-member", at(3, "Health.Armour"), "member-at-default"),
         ("simulation-bit", at(3, "Flagging.Flags"), None),
     ],

@@ -36,11 +36,11 @@ def test_sixty_matches_with_six_planted_bugs(tmp_path):
         causes[fault].add((bug["diagnosis"], bug["root"].lower().rpartition("=")[2]))
     assert causes == {
         "late-spawn": {("arrives-late", "entities")},
-        "other-order": {("iteration-order", "quiver].arrows")},
+        "other-order": {("redistributed", "quiver].arrows")},
         "last-bit": {("float-drift", "moving].speed")},
         "extra-draw": {("rng-diverged", "statistics].randomstream.seed")},
         "lost-member": {("member-at-default", "health].armour")},
-        "wrong-target": {(None, "tracing].traceresult"), ("rng-diverged", "tracing].traceresult")},
+        "wrong-target": {(None, "tracing].traceresult")},
     }
     grouped = sum(len(one["matches"]) for one in summary["bugs"])
     assert grouped >= 55  # a fault may hit an entity that dies in the same tick

@@ -4,7 +4,8 @@ from typing import Any
 
 from mbsnap.comparison.divergence import Divergence
 from mbsnap.reports.bugs import marks_of, root_of
-from mbsnap.reports.episodes import episode_story, note_lines
+from mbsnap.reports.circumstances import event_lines
+from mbsnap.reports.episodes import episode_story
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page.finding_rows import listing
 from mbsnap.reports.page.scenes import Scenes
@@ -29,7 +30,7 @@ def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
     return {
         "title": visible(f"{episode.client} {course}{first_after(episode.checkpoint)}"),
         "diagnosis": [visible(diagnosis.message) for diagnosis in episode.diagnoses],
-        "notes": list(map(visible, note_lines(episode))),
+        "notes": list(map(visible, event_lines(episode))),
         "suspects": [
             [visible(str(suspect.id)), visible(suspect.finding.path)] for suspect in suspects
         ],

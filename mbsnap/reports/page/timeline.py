@@ -11,7 +11,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from mbsnap.findings import Finding
-from mbsnap.reports.episodes import client_story, note_text
+from mbsnap.reports.circumstances import note_text
+from mbsnap.reports.episodes import client_story
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page.finding_rows import listing
 from mbsnap.reports.page.scenes import Scenes

@@ -1,0 +1,208 @@
+"""Follows the entities or tasks that only one peer makes as a desync begins.
+
+    frame   the server makes      the client makes
+    100     tank 40, shell 41     shell 40
+    101     shell 42              shell 41
+    102                           tank 42
+
+The tank is two frames late. Its id says nothing, since the shells take theirs from the same
+counter, so new records are known by what they hold. Had the tank never come, it would be an extra
+spawn on the server.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mbsnap.comparison.divergence import is_lone
+from mbsnap.comparison.packing import Leaves
+from mbsnap.diagnoses.frame_values import FrameValues
+from mbsnap.diagnoses.nearby_frames import NearbyFrames
+from mbsnap.findings import Finding, Side
+from mbsnap.values.names import STRUCT_TYPE, fold
+from mbsnap.values.paths import Label, Path, id_step, printed
+
+_MOST_FOLLOWED = 8  # records, since each is set against all that are made after it
+_FRAGMENT = re.compile(r"[^[]*\[(?P<type>\D[^]]*)]")  # how the place of a value in one begins
+_TYPE_LEAF = f".{fold(STRUCT_TYPE)}"
+
+_States = dict[Label, Leaves]  # what some records hold, by id
+
+
+@dataclass(kw_only=True)
+class Surplus:
+    """The records that one peer has made in an episode's first frame, and the other has not."""
+
+    errors: list[Finding]  # in which records are on that peer only
+    side: Side
+    count: int
+    first_path: str  # of the first of them, on that peer
+    fragments: list[str]  # the types of that one's, sorted
+    delay: int | None = None  # in frames, if the other peer makes them too
+    frames_followed: int = 0  # after the first
+    has_shifted_ids: bool = False  # a record that both made later has a higher id on that peer
+
+
+class _Births(NamedTuple):
+    """The records that each peer has made since the frame before."""
+
+    frame: int
+    client: _States
+    server: _States
+
+
+def follow_surplus(errors: list[Finding], frames: NearbyFrames) -> Surplus | None:
+    """Return what becomes of the new records that only one peer has in a desync's first frame.
+
+    `errors` are that frame's, and `frames` opens those around it. The result is None if there are
+    no such records, or if each peer has some of its own.
+    """
+    lone = [error for error in errors if is_lone(error) and error.steps[-1].name]
+    # One that both had before was lost or removed, perhaps to make way for a new one.
+    new = [error for error in lone if not error.existed_before]
+    new = [error for error in new if error.steps[:-1] == new[0].steps[:-1]]
+    if len({error.rule for error in new}) != 1:
+        return None
+    side: Side = "client" if new[0].rule == "only-on-client" else "server"
+    all_births = _births_beside(new[0].steps, frames)
+    if not (first := next(all_births, None)):
+        return None
+    early, late = _by_role(first, side)
+    surplus = _without_namesakes(*_without_twins(early, late))
+    if not surplus:
+        return None
+
+    *list_path, last = new[0].steps
+    first_path = printed((*list_path, id_step(last.name, next(iter(surplus)))))
+    fragments = sorted(_fragments(next(iter(surplus.values()))))
+    result = Surplus(
+        errors=new, side=side, count=len(surplus), first_path=first_path, fragments=fragments
+    )
+    waiting = list(surplus.values())[:: len(surplus) // _MOST_FOLLOWED + 1]
+    rivals = [state for id_, state in early.items() if id_ not in surplus]
+    delays = Counter[int]()
+    for births in all_births:
+        result.frames_followed = births.frame - first.frame
+        early, late = _by_role(births, side)
+        rivals += early.values()
+        result.has_shifted_ids |= _has_higher_ids(early, late)
+        _, candidates = _without_twins(early, late)
+        for original in list(waiting):
+            arrived = _copy_of(original, candidates, rivals)
+            if arrived is not None:
+                del candidates[arrived]
+                waiting.remove(original)
+                delays[result.frames_followed] += 1
+        if not waiting:
+            [(result.delay, _)] = delays.most_common(1)
+            break
+    return result
+
+
+def _births_beside(record: Path, frames: NearbyFrames) -> Iterator[_Births]:
+    """Yield what each peer adds to the list that holds `record`, from a desync's first frame on.
+
+    `frames` opens the frames around that one.
+    """
+    before = frames.before([record])
+    # The ids that the client and the server had a frame ago.
+    old_ids: list[Collection[Label]] = [before.ids(record)] * 2 if before else []
+    for number, *peers in frames.from_the_start(paths=None):
+        ids = [peer.ids(record) for peer in peers]
+        # Without the frame before, those that both peers have are taken to be old.
+        old_ids = old_ids or [ids[0].keys() & ids[1].keys()] * 2
+        born = [
+            _states_of_new(peer, record, own, old)
+            for peer, own, old in zip(peers, ids, old_ids, strict=True)
+        ]
+        yield _Births(number, *born)
+        old_ids = [*ids]
+
+
+def _states_of_new(
+    frame: FrameValues, record: Path, ids: dict[Label, int], old_ids: Collection[Label]
+) -> _States:
+    """Return what the new records hold in one peer's `frame`, in the list that holds `record`.
+
+    `ids` has the position of each record by its id, and the new ones are those not in `old_ids`.
+    """
+    new = {id_: position for id_, position in ids.items() if id_ not in old_ids}
+    return frame.states(record, new) if new else {}
+
+
+def _by_role(births: _Births, early_side: Side) -> tuple[_States, _States]:
+    """Return the records that the peer `early_side` has made in a frame, and then the other's."""
+    if early_side == "client":
+        return births.client, births.server
+    return births.server, births.client
+
+
+def _has_higher_ids(one: _States, other: _States) -> bool:
+    """Return whether `one` peer has given a higher id to a record that the `other` made with it."""
+    other_ids = {state: id_ for id_, state in other.items()}
+    pairs = ((id_, other_ids.get(state)) for id_, state in one.items() if other.get(id_) != state)
+    return any(type(own) is int and type(twin) is int and own > twin for own, twin in pairs)
+
+
+def _without_twins(one: _States, other: _States) -> tuple[_States, _States]:
+    """Return two peers' new records, without those that both have made, under whatever ids."""
+    twins = Counter(one.values()) & Counter(other.values())
+    remaining = []
+    for states in (one, other):
+        to_drop, kept = twins.copy(), {}
+        for id_, state in states.items():
+            if to_drop[state] > 0:
+                to_drop[state] -= 1
+            else:
+                kept[id_] = state
+        remaining.append(kept)
+    return remaining[0], remaining[1]
+
+
+def _without_namesakes(early: _States, late: _States) -> _States:
+    """Return the `early` peer's new records that are left once each of the `late` one's has a pair.
+
+    A pair is the most alike record of the same kind. The result is empty if one has none, since
+    each peer has then made something of its own.
+    """
+    if len(late) > _MOST_FOLLOWED**2:
+        return {}  # pairing so many would take long, and say little
+    surplus = dict(early)
+    for state in late.values():
+        alike = [id_ for id_, other in surplus.items() if _kind(other) == _kind(state)]
+        if not alike:
+            return {}
+        del surplus[min(alike, key=lambda id_: len(state ^ surplus[id_]))]
+    return surplus
+
+
+def _copy_of(original: Leaves, candidates: _States, rivals: list[Leaves]) -> Label:
+    """Return the id of the one among a peer's new records that is `original`, come late, or None.
+
+    It must be of the same kind, hold mostly the same, and be more like the original than like any
+    of the `rivals`, which are the other records that the first peer has made since.
+    """
+    alike = [id_ for id_, state in candidates.items() if _kind(state) == _kind(original)]
+    if not alike:
+        return None
+    nearest = min(alike, key=lambda id_: len(candidates[id_] ^ original))
+    state = candidates[nearest]
+    holds_mostly_the_same = len(state & original) * 2 >= len(original)
+    is_like_a_rival = any(len(state ^ rival) <= len(state ^ original) for rival in rivals)
+    return nearest if holds_mostly_the_same and not is_like_a_rival else None
+
+
+def _kind(state: Leaves) -> set[str]:
+    """Return what kind a record is, from all that it holds: the types of its fragments.
+
+    Tags come and go, so only fragments with a member count.
+    """
+    return _fragments(frozenset(leaf for leaf in state if not leaf[0].endswith(_TYPE_LEAF)))
+
+
+def _fragments(leaves: Leaves) -> set[str]:
+    """Return the types of the fragments in which some values of a record lie."""
+    fragments = (_FRAGMENT.match(place) for place, _ in leaves)
+    return {fragment["type"] for fragment in fragments if fragment}

@@ -1,0 +1,166 @@
+"""Finds what two recordings say around each desync: unlike facts, inputs and notes, and resyncs."""
+
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from operator import attrgetter
+
+from mbsnap.matches.match import Match
+from mbsnap.matches.recorded import Recorded
+from mbsnap.recordings.recording import RecordedMoment, Recording
+from mbsnap.results.circumstances import Circumstances, ComparedInputs, Note, Resync, UnlikeFact
+from mbsnap.results.episodes import Episode
+from mbsnap.timelines.recorded_start import recorded_start
+from mbsnap.timelines.unlike_inputs import InputComparer
+
+_EARLIEST_NOTES, _LATEST_NOTES = 2, 3  # that are shown, of those that only one peer has
+_SHARED_WITHIN = 3  # ticks before a desync, in which a note that both peers have is shown
+_MOST_SHARED = 4
+_FRAME = attrgetter("frame")
+
+
+class Witness:
+    """Tells what one client's recording and the server's say around each of its desyncs."""
+
+    def __init__(self, match: Match, client: str) -> None:
+        """Prepare to read the recordings of the peer `client` and of the server in `match`."""
+        ours, theirs = match.frames[client], match.source
+        assert isinstance(ours, Recorded) and isinstance(theirs, Recorded)
+        self._match, self._shift = match, match.shift
+        self._ours, self._theirs = ours.recording, theirs.recording
+        self._inputs = InputComparer(match.shift)
+
+    def circumstances(self, episode: Episode, previous: Episode | None) -> Circumstances:
+        """Return what the recordings say around a desync of this client.
+
+        Ask for its desyncs in order. `previous` is the one before this `episode`, if any.
+        """
+        start = recorded_start(episode, self._match).difference
+        clients_resync = _last_resync(start.client, shift=0, is_client=True)
+        servers_resync = _last_resync(start.server, self._shift, is_client=False)
+        # A real server calls Resync only to arm its check. One that ends a desync is more.
+        resyncs = [clients_resync]
+        if servers_resync and previous and previous.may_end_by_resync_to(servers_resync.frame):
+            resyncs.append(servers_resync)
+
+        lone = self._lone_notes[: bisect_right(self._lone_notes, episode.first_frame, key=_FRAME)]
+        shown = lone
+        if len(lone) > _EARLIEST_NOTES + _LATEST_NOTES:
+            shown = lone[:_EARLIEST_NOTES] + lone[-_LATEST_NOTES:]
+        # The last note before it heals may say why it did.
+        until_healed = _within(self._lone_notes, episode.first_frame + 1, episode.healed_at or 0)
+        return Circumstances(
+            facts=self._unlike_facts,
+            inputs=self._compared_inputs(start.client, start.server, resyncs),
+            last_resync=clients_resync or servers_resync,
+            next_resync=_next_resync(start.client),
+            lone_notes=shown + until_healed[-1:],
+            more_lone_notes=len(lone) - len(shown),
+            shared_notes=[] if lone or until_healed else self._shared_notes(episode.first_frame),
+        )
+
+    @cached_property
+    def _unlike_facts(self) -> list[UnlikeFact]:
+        """Return the facts in which the peers differ, or none if either states no fact at all."""
+        ours, theirs = self._ours.facts, self._theirs.facts
+        if not (ours and theirs):
+            return []
+        facts = (UnlikeFact(name, ours.get(name), theirs.get(name)) for name in theirs | ours)
+        return [fact for fact in facts if fact.client != fact.server]
+
+    def _compared_inputs(
+        self, client: RecordedMoment, server: RecordedMoment, resyncs: list[Resync | None]
+    ) -> ComparedInputs | None:
+        """Return how the peers' commands compare before a desync, or None unless both record any.
+
+        `client` and `server` are the points at which it begins. Only what came after all the
+        `resyncs` counts, since those have replaced the state.
+        """
+        if not (self._ours.inputs and self._theirs.inputs):
+            return None
+        our_first, their_first = self._first_frames
+        first_frame = our_first
+        # A late peer's first frame may be the state that it was given, and no tick that it ran.
+        if our_first != their_first:
+            first_frame = max(our_first, their_first) + 1
+        first_frame = max([first_frame, *(resync.frame + 1 for resync in resyncs if resync)])
+        if first_frame > client.tick:
+            return None
+        return self._inputs.up_to(client, server, first_frame)
+
+    @property
+    def _first_frames(self) -> tuple[int, int]:
+        """Return the first frame of the client's recording, and that of the server's."""
+        return self._ours.moments.run_ticks[0], self._theirs.moments.run_ticks[0] - self._shift
+
+    @cached_property
+    def _servers_notes(self) -> list[Note]:
+        """Return the server's notes in order, with their frames numbered as the client's are."""
+        return [note._replace(frame=note.frame - self._shift) for note in self._theirs.notes]
+
+    @cached_property
+    def _lone_notes(self) -> list[Note]:
+        """Return, in order, the notes of the whole match that only one of the two peers has.
+
+        A note does not count if the other peer had not yet joined, or may have lost it.
+        """
+        our_first, their_first = self._first_frames
+        ours, theirs = self._ours.notes, self._servers_notes
+        lone = _lacked_by(ours, theirs, self._theirs, self._shift)
+        if their_first > our_first:
+            lone = [note for note in lone if note.frame > their_first]
+        servers = _lacked_by(theirs, ours, self._ours, shift=0)
+        if our_first > their_first:
+            servers = [note for note in servers if note.frame > our_first]
+        return sorted([*lone, *servers], key=_FRAME)
+
+    def _shared_notes(self, bad_frame: int) -> list[Note]:
+        """Return the last few notes that both peers have in `bad_frame`, or just before it."""
+        ours, theirs = (
+            _within(notes, bad_frame - _SHARED_WITHIN, bad_frame)
+            for notes in (self._ours.notes, self._servers_notes)
+        )
+        on_server = {(note.frame, note.text) for note in theirs}
+        shared = [note for note in dict.fromkeys(ours) if (note.frame, note.text) in on_server]
+        return shared[-_MOST_SHARED:]
+
+
+def _last_resync(point: RecordedMoment, shift: int, is_client: bool) -> Resync | None:
+    """Return the last `Resync` that a game called before a point in its recording, or None.
+
+    The game's ticks are `shift` higher than the frames of the result. `is_client` says whose the
+    recording is.
+    """
+    recording = point.recording
+    serial = recording.moments.serial_of(point.moment)
+    count = bisect_right(recording.resyncs, serial, key=attrgetter("next_serial"))
+    if not count:
+        return None
+    return Resync(recording.file, recording.resyncs[count - 1].tick - shift, is_client)
+
+
+def _next_resync(point: RecordedMoment) -> int | None:
+    """Return the tick of the first `Resync` that a game called after a point in its recording."""
+    recording = point.recording
+    serial = recording.moments.serial_of(point.moment)
+    count = bisect_right(recording.resyncs, serial, key=attrgetter("next_serial"))
+    return recording.resyncs[count].tick if count < len(recording.resyncs) else None
+
+
+def _lacked_by(notes: list[Note], others: list[Note], other: Recording, shift: int) -> list[Note]:
+    """Return, once each, those of a peer's `notes` that are not among another peer's `others`.
+
+    `other` is that peer's recording, whose ticks are `shift` higher than the notes' frames. A note
+    that its recorder may have lost is not lacking.
+    """
+    known = {(note.frame, note.text) for note in others}
+    return [
+        note
+        for note in dict.fromkeys(notes)
+        if (note.frame, note.text) not in known
+        and not other.may_lack_events(note.frame + shift, note.frame + shift)
+    ]
+
+
+def _within(notes: list[Note], first: int, last: int) -> list[Note]:
+    """Return those of some sorted `notes` that lie in the frames `first` to `last`."""
+    return notes[bisect_left(notes, first, key=_FRAME) : bisect_right(notes, last, key=_FRAME)]
