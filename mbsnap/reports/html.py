@@ -7,6 +7,7 @@ from html import escape
 from string import Template
 
 from mbsnap.findings import SEVERITIES
+from mbsnap.reports.circumstances import fact_lines
 from mbsnap.reports.episodes import stories
 from mbsnap.reports.escape import visible
 from mbsnap.reports.inspection import describe_file
@@ -51,20 +52,35 @@ def _remark_items(result: Result) -> str:
     """Return the sentences below the HTML page's headline as <li> elements.
 
     They remark on the command's `result`, as with a desync's likely cause, and show without a
-    script. A timeline's page tells some of them again beside each client's strip of frames, and a
-    recording's in its tables. Those have the class "told", by which the script hides them here.
+    script. Those that the page tells again further down have the class "told", by which the script
+    hides them here.
     """
     lines = remarks(result)
     if isinstance(result, InspectResult):
         lines += describe_file(result)
-    told_below = stories(result) if isinstance(result, TimelineResult) else []
-    if isinstance(result, RecordingResult):
-        told_below = list(recording_lines(result))
+    told_below = _told_below(result)
     items = []
     for line in lines:
         attributes = ' class="told"' if line in told_below else ""
         items.append(f"<li{attributes}>{escape(visible(line))}</li>")
     return "".join(items)
+
+
+def _told_below(result: Result) -> set[str]:
+    """Return the remarks on a result that the page's cards tell in their own way.
+
+    A timeline's cards tell each episode, and a recording's what it holds. The facts in which the
+    peers differ are in no card, since they bear on every frame.
+    """
+    if isinstance(result, RecordingResult):
+        return set(recording_lines(result))
+    if not isinstance(result, TimelineResult):
+        return set()
+    told = set(stories(result))
+    for episode in result.episodes:
+        # A lone client is just called "client".
+        told.difference_update(fact_lines(episode), fact_lines(episode, episode.client))
+    return told
 
 
 def _upgrade_section(result: Result) -> str:

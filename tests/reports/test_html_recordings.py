@@ -3,9 +3,11 @@
 import pytest
 
 from tests.recordings.game import frame, play, unit
+from tests.recordings.scripts import unchanged
 from tests.support import FIXTURES, run
 from tests.support.page import (
     HOSTILE,
+    MARKUP,
     choose,
     is_in_sight,
     page_of,
@@ -16,17 +18,11 @@ from tests.support.page import (
 )
 
 WORLD = {uid: unit(50.0, x=uid * 10.0) for uid in (3, 4, 9)}
-MARKUP = HOSTILE.replace(" ", "/")  # as one word, which a name in the game's script must be
 
 
 def hurt(uid, health):
     """Return the world with another health for one entity."""
     return WORLD | {uid: unit(health, x=uid * 10.0)}
-
-
-def rendered(tick, world):
-    """Return the lines for a moment that must equal the one before it."""
-    return [f"unchanged {tick} Rendering", *frame(tick, world)[1:]]
 
 
 @pytest.fixture
@@ -64,9 +60,9 @@ def test_inspect_says_why_a_recording_of_sums_has_no_map(page_for):
 
 TWO_FAULTS = [
     *frame(1, WORLD),
-    *rendered(1, hurt(4, 7.0)),
+    *unchanged(1, hurt(4, 7.0)),
     *frame(2, WORLD),
-    *rendered(2, hurt(9, 6.0)),
+    *unchanged(2, hurt(9, 6.0)),
 ]
 
 
@@ -102,7 +98,7 @@ def test_validate_draws_no_fault_that_a_baseline_hides(page_for, tmp_path):
     ("lines", "why"),
     [
         (TWO_FAULTS, "no fault has both of its moments whole"),
-        ([*frame(1, WORLD), *rendered(1, WORLD)], "only a moment with a fault is drawn"),
+        ([*frame(1, WORLD), *unchanged(1, WORLD)], "only a moment with a fault is drawn"),
     ],
 )
 def test_validate_says_why_it_has_no_map(page_for, lines, why):

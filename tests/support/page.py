@@ -9,6 +9,7 @@ from tests.support import FIXTURES, run, write
 
 DESYNC = "diff", "client.json", "server.json"
 HOSTILE = '</script><!--<script><img src=x onerror="document.title=1">$script'
+MARKUP = HOSTILE.replace(" ", "/")  # as one word, which a name in a recording's script must be
 
 
 def page_of(*arguments, cwd=FIXTURES):
@@ -52,7 +53,8 @@ def agent_row(page, heading):
 def values(page, which=""):
     """Return the panel's rows of values, each a name and its cells. `which` is a CSS filter."""
     cells = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText))"
-    return page.locator(f"#values tr{which}:not(.group)").evaluate_all(cells)
+    rows = page.locator(f"#values tr{which}:not(.group)").evaluate_all(cells)
+    return [[name.partition("\n")[0], *texts] for name, *texts in rows]  # without the value before
 
 
 def scrub(page, place):

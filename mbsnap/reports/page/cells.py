@@ -1,7 +1,8 @@
 """What an entity, agent or task holds on each side, as the cells of the page's table of values.
 
 A cell is one text where the sides read alike and no finding is about it. Otherwise it is a list of
-each side's text and then a mark. A side that lacks the value has None for its text.
+each side's text, the value that both last agreed on if that is known, and last a mark. A side that
+lacks the value has None for its text.
 """
 
 from collections.abc import Iterator, Sequence
@@ -116,13 +117,30 @@ class Cells:
             )
 
         marks = dict.fromkeys(unlisted, _UNLISTED) | dict.fromkeys(told, _TOLD)
+        before = self._values_before([row for row in rows if row.name in told], wanted)
         cells: dict[str, Any] = {}
         for name, _, texts in rows:
             if name in candidates:
-                cells[visible(name)] = [*_shown_apart(texts), marks.get(name, _UNMARKED)]
+                was = [before[name]] if name in before else []
+                cells[visible(name)] = [*_shown_apart(texts), *was, marks.get(name, _UNMARKED)]
             else:
                 cells[visible(name)] = _shown(texts[SERVER] or "")
         return cells
+
+    def _values_before(self, rows: list[ValueRow], wanted: WantedRecord) -> dict[str, str]:
+        """Return, by row name, the value on which both sides last agreed, where a finding has it.
+
+        Only the findings of a desync's first frame can. A handle's is left to its message, and so
+        is that of an item in a cell with a whole list.
+        """
+        path, texts = wanted.record.path, {}
+        for found in wanted.findings:
+            if found.has_value_before and not found.is_of_a_handle:
+                as_deep = [row for row in rows if len(path) + len(row.key) == len(found.steps)]
+                names = rows_named_by([found], path, as_deep)
+                if len(names) == 1 and (text := self._row_maker.text(SERVER, found.value_before)):
+                    texts[names.pop()] = _shown(text)
+        return texts
 
     def _all_differences(self, ours: Value, theirs: Value, record: Sides) -> list[Finding]:
         """Return how the client's value of a record (`ours`) differs from the server's.

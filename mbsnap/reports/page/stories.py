@@ -4,11 +4,14 @@ from typing import Any
 
 from mbsnap.comparison.divergence import Divergence
 from mbsnap.reports.bugs import marks_of, root_of
-from mbsnap.reports.circumstances import event_lines
+from mbsnap.reports.circumstances import event_lines, fact_lines
 from mbsnap.reports.episodes import episode_story
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page.finding_rows import listing
 from mbsnap.reports.page.scenes import Scenes
+from mbsnap.reports.page.tables import table_data
+from mbsnap.results.base import Result
+from mbsnap.results.circumstances import UnlikeInput
 from mbsnap.results.episodes import Episode
 from mbsnap.results.triage import Bug, Sighting, TriageResult
 from mbsnap.settings.run import Settings
@@ -17,12 +20,12 @@ from mbsnap.wording import first_after
 _MOST_MEMBERS = 100  # in the order of spread
 
 
-def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
+def story(episode: Episode, result: Result, follows_to_end: bool) -> dict[str, Any]:
     """Return the data for the HTML page's card on an episode, one desync of one client.
 
-    The card has the likely causes, the game's notes, the entities in which the desync may have
-    begun, and the order in which members came to differ. `follows_to_end` says that mbsnap went on
-    comparing to the match's last frame, as with --all.
+    The card has the likely causes, the entities in which the desync may have begun, what the games
+    recorded before it, and the order in which members came to differ. `result` is the whole run's,
+    and `follows_to_end` says that it went on comparing to the match's last frame, as with --all.
     """
     course = episode_story(episode, follows_to_end)
     suspects = Divergence(episode.findings).suspects()
@@ -30,6 +33,8 @@ def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
     return {
         "title": visible(f"{episode.client} {course}{first_after(episode.checkpoint)}"),
         "diagnosis": [visible(diagnosis.message) for diagnosis in episode.diagnoses],
+        "inputs": _input_table(episode),
+        "ownFaults": listing(episode.own_faults, result).rows,
         "notes": list(map(visible, event_lines(episode))),
         "suspects": [
             [visible(str(suspect.id)), visible(suspect.finding.path)] for suspect in suspects
@@ -40,6 +45,31 @@ def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
         ],
         "spreadLeftOut": len(spread[_MOST_MEMBERS:]),
     }
+
+
+def _input_table(episode: Episode) -> dict[str, Any] | None:
+    """Return a table of the commands that the peers did not run alike before a desync, or None.
+
+    There is one only beside the diagnosis that tells of them. Under another, such as a shift of all
+    frames, the commands only seem to differ.
+    """
+    inputs = episode.circumstances.inputs
+    if not (inputs and any(diagnosis.id == "different-inputs" for diagnosis in episode.diagnoses)):
+        return None
+    rows = list(map(_input_row, reversed(inputs.unlike)))
+    headings = "Player", "Client", "Server", "Input"
+    return table_data("Inputs that differ, the latest first", headings, rows)
+
+
+def _input_row(command: UnlikeInput) -> tuple[int, str, str, str]:
+    """Return a command's player, when the client and the server ran it, and its text."""
+    ours, theirs = (
+        "not run" if frame is None else f"frame {frame}"
+        for frame in (command.client_frame, command.server_frame)
+    )
+    if command.client_frame == command.server_frame:  # so the order within that frame differs
+        ours += ", sooner"
+    return command.player, ours, theirs, command.text
 
 
 def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
@@ -76,6 +106,7 @@ def _bug_data(bug: Bug, best: Sighting, result: TriageResult, scenes: Scenes) ->
         "matches": list(map(visible, bug.matches)),
         "command": visible(bug.command),
         "frame": str(episode.first_frame),
-        "story": story(episode, follows_to_end=False),
+        "story": story(episode, result, follows_to_end=False),
+        "facts": list(map(visible, fact_lines(episode))),
         "content": {"findings": listed.rows, "leftOut": best.left_out, "scenes": [scene]},
     }

@@ -217,7 +217,7 @@ def _lane_data(
         "runs": list(_run_rows(lane, result.numbers, content_indexes)),
         "episodes": [
             {
-                **story(episode, result.follows_to_end),
+                **story(episode, result, result.follows_to_end),
                 "at": place(episode.first_frame),
                 "healed": None if episode.healed_at is None else place(episode.healed_at),
             }

@@ -59,7 +59,7 @@ class RowMaker:
         """
         own_name = name.removeprefix(".") or "(all)"
         texts = [
-            None if data is ABSENT else self._text(side, data) for side, data in enumerate(sides)
+            None if data is ABSENT else self.text(side, data) for side, data in enumerate(sides)
         ]
         present = [side for side, data in enumerate(sides) if data is not ABSENT]
         if all(texts[side] is not None for side in present):
@@ -82,7 +82,7 @@ class RowMaker:
         children: list[_Child] = []
         if isinstance(data, list):
             children = self._entries(side, data, name) or list(_items(data, name))
-        elif isinstance(data, dict) and self._text(side, data) is None:
+        elif isinstance(data, dict) and self.text(side, data) is None:
             children = [
                 _Child(value, name + self._member_step(side, member), member.lower())
                 for member, value in data.items()
@@ -102,7 +102,7 @@ class RowMaker:
                 return []
             key = item["key"]
             if not isinstance(key, str):
-                key = self._text(side, key) or quoted(as_strict_json(key))
+                key = self.text(side, key) or quoted(as_strict_json(key))
             entries.append(_Child(item["value"], name + self._member_step(side, key), key.lower()))
         has_distinct_keys = len({entry.key_step for entry in entries}) == len(entries)
         return entries if has_distinct_keys else []
@@ -118,7 +118,7 @@ class RowMaker:
         needs_quotes = "." in member or "[" in member
         return f"[{quoted(member)}]" if needs_quotes else f".{member}"
 
-    def _text(self, side: int, data: object) -> str | None:
+    def text(self, side: int, data: object) -> str | None:
         """Return a value as one cell's text for the page's table, or None if it fits none.
 
         That table in the HTML report shows an entity's values. `data` is one of them as plain
@@ -155,7 +155,7 @@ class RowMaker:
             return None
         texts = []
         for item in items:
-            text = self._text(side, item)
+            text = self.text(side, item)
             # An item that is nested, an empty struct or ignored needs a row of its own.
             if text is None or text in (_PRESENT, IGNORED):
                 return None

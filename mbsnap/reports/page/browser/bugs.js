@@ -30,6 +30,7 @@ export function makeBugs(bugs, { go, goToSuspect }) {
     buttons.forEach((node, index) => (node.ariaPressed = bugs[index] === bug));
     showStory({ ...bug.story, title: bug.id }, { onSuspect: goToSuspect }, [
       element("p", {}, [element("b", {}, ["Best match: "]), shorten(bug.story.title)]),
+      ...bug.facts.map((text) => element("p", { className: "fact" }, [text])),
       element("code", { id: "command" }, [bug.command]),
       element("details", { id: "matches", open: bug.matches.length <= MOST_OPEN_MATCHES }, [
         element("summary", {}, [plural(bug.matches.length, "match", "matches")]),

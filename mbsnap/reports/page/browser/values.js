@@ -9,22 +9,25 @@ const heading = (text) =>
   element("tr", { className: "group" }, [element("th", { colSpan: 3 }, [text])]);
 
 // Returns a row with a cell for each text, of which a single one spans both sides. `signOf` may
-// give an element to put before a side's text.
-function row(name, texts, className, signOf) {
+// give an element to put before a side's text. `was` is the value that both sides last agreed on.
+function row(name, texts, className, { signOf, was } = {}) {
   const cells = texts.map((text, side) =>
     element("td", { colSpan: texts.length > 1 ? 1 : 2 }, [
       signOf?.(side),
       element("code", {}, withWholeNumbers(text ?? "absent")),
     ]),
   );
-  return element("tr", { className }, [element("th", { scope: "row" }, breakable(name)), ...cells]);
+  const before = was && element("code", { className: "was" }, withWholeNumbers(`was ${was}`));
+  const label = element("th", { scope: "row" }, [...breakable(name), before]);
+  return element("tr", { className }, [label, ...cells]);
 }
 
 // Returns a cell's text on each side, and its mark: "differs" if a finding is about it, "unlike" if
-// the sides differ with no finding listed, and otherwise "".
+// the sides differ with no finding listed, and otherwise "". `was` is its value before, if known.
 function readCell(cell, sideCount) {
   if (!Array.isArray(cell)) return { texts: Array(sideCount).fill(cell), mark: "" };
-  return { texts: cell.slice(0, -1), mark: cell.at(-1) };
+  const [was] = cell.slice(sideCount, -1);
+  return { texts: cell.slice(0, sideCount), mark: cell.at(-1), was };
 }
 
 // Returns a unit's values as groups of rows, one for each fragment; or undefined if the page has no
@@ -35,8 +38,8 @@ function groupsOf({ layer: { kind, scene }, row: position }, owner) {
   const [nameList, cells] = records[position];
   const all = names[nameList].map((name, index) => {
     const [, group, rest] = /^([^.[]+)\.(.+)$/s.exec(name) ?? [name, "", name];
-    const { texts, mark } = readCell(cells[index], scene.sides.length);
-    return { group, mark, node: row(rest, texts, mark) };
+    const { texts, mark, was } = readCell(cells[index], scene.sides.length);
+    return { group, mark, node: row(rest, texts, mark, { was }) };
   });
   return [...groupBy(all, ({ group }) => group)].map(([name, rows]) => ({
     title: [owner, name].filter(Boolean).join(": "),
@@ -71,7 +74,7 @@ function mapRows(unit) {
     const text = (value) => (Object.is(value, -0) ? "-0" : String(value ?? missing(key)));
     const texts = spots.map((spot) => spot && text(spot[key]));
     const signOf = (side) => key === "task" && spots[side]?.task && swatch(texts[side]);
-    return row(name, texts, key === "task" && hasMoved ? "differs" : "", signOf);
+    return row(name, texts, key === "task" && hasMoved ? "differs" : "", { signOf });
   }
 
   const title =
