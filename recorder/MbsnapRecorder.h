@@ -163,6 +163,12 @@ namespace Mbsnap
         // Describe a container of numbers or bools, whose items Read appends. Size is that of the container itself.
         static Member List(std::string Name, Kind ItemKind, std::size_t Offset, std::size_t Size, Reader Read);
 
+        // Describe a container of structs, whose ItemSize bytes each Read appends as they lie in memory. Of these,
+        // the numbers, bools and nested structs in Members are recorded, each with sums of its own. The worker picks
+        // them out, so this costs the game's thread one copy.
+        static Member ListOfStructs(const std::string& Name, std::size_t ItemSize, const std::vector<Member>& Members,
+            std::size_t Offset, std::size_t Size, const Reader& Read);
+
         // Describe a string, a name, or anything else that holds an address, as the UTF-8 text that Read appends.
         // Size is that of the member itself.
         static Member Text(std::string Name, std::size_t Offset, std::size_t Size, Reader Read);
@@ -181,6 +187,13 @@ namespace Mbsnap
 
         std::vector<Detail::Field> Fields;  // this member alone, or all that a nested struct holds
     };
+
+    // The names under which to add MassBattle's task records, with MyTaskID as the id, and their tracked agents, with
+    // UniqueID. These rows are no entities: mbsnap shows them as TaskRecords, as a dump has them. Each agent needs the
+    // int32 member TaskOfAgent, which holds its task's id.
+    inline constexpr const char* TaskType = "/Tasks.TaskRecords";
+    inline constexpr const char* TrackedAgentType = "/Tasks.TrackedAgents";
+    inline constexpr const char* TaskOfAgent = "_TaskID";
 
     // Append the bytes of Count items to Out. The Reader of a Member::List hands over its items with this.
     template <typename T>
@@ -537,6 +550,15 @@ namespace Mbsnap::Detail
 
     constexpr std::uint8_t AllBits = 0xFF;
 
+    // Where the values of a field of a Member::ListOfStructs come from. Its first field counts the items, and holds
+    // what the Reader gave. Each of the fields that follow is one member of those items.
+    struct ItemPart
+    {
+        std::uint32_t ItemSize = 0;  // or 0 for a field of any other member
+        std::optional<std::size_t> Offset{};  // within an item, or nothing for the count
+        std::uint8_t Mask = AllBits;  // the bits that a bool owns there
+    };
+
     // A part of a struct that gets its own column and sums: a member that is no nested struct, or undescribed bytes.
     struct Field
     {
@@ -547,11 +569,18 @@ namespace Mbsnap::Detail
         std::size_t Size = 0;
         std::uint8_t Mask = AllBits;  // the bits that a one-byte field owns
         Member::Reader Read;
+        ItemPart InItems{};
 
         // Return whether a Reader gives what is recorded of this field, in place of the struct's own bytes.
         bool NeedsReader() const
         {
             return StoredAs != Form::Value && StoredAs != Form::Skipped && IsDescribed();
+        }
+
+        // Return whether the game's thread calls this field's Reader. A list of structs has one call for all fields.
+        bool RunsReader() const
+        {
+            return NeedsReader() && !InItems.Offset;
         }
 
         // Return whether the game has described this field, so that it is no padding.
@@ -594,6 +623,12 @@ namespace Mbsnap::Detail
             return !Fields.empty() && Fields[0].StoredAs == Form::Blob;
         }
 
+        // Return whether this type's rows belong to entities, unlike those of blobs, tasks and tracked agents.
+        bool IsOfEntities() const
+        {
+            return !IsBlob() && Name != TaskType && Name != TrackedAgentType;
+        }
+
         // Add a field. Return false, and leave it out, if it lies outside the struct or lacks the Reader it needs.
         bool TryAdd(const Field& NewField)
         {
@@ -602,7 +637,7 @@ namespace Mbsnap::Detail
             {
                 return false;
             }
-            if (NewField.NeedsReader())
+            if (NewField.RunsReader())
             {
                 FieldsWithReaders.push_back(Fields.size());
             }
@@ -803,15 +838,27 @@ namespace Mbsnap::Detail
         // An incomplete last item is cut off.
         void ReadRows(const Field& Source, const char* Structs, std::size_t Stride, std::size_t Count)
         {
-            const std::size_t WholeItemsMask = ~(SizeOf(Source.ItemKind) - 1);  // each size is a power of two
+            const std::uint32_t StructSize = Source.InItems.ItemSize;
+            const std::uint32_t NumberSize = Size32(SizeOf(Source.ItemKind));  // a power of two
             for (std::size_t Row = 0; Row < Count; ++Row)
             {
                 const std::size_t Start = Bytes.size();
                 Source.Read(Structs + Row * Stride + Source.Offset, Bytes);
-                const std::size_t RowSize = (Bytes.size() - Start) & WholeItemsMask;
-                Bytes.resize(Start + RowSize);
-                RowSizes.push_back(static_cast<std::uint32_t>(RowSize));
+                const std::uint32_t RowSize = Size32(Bytes.size() - Start);
+                const std::uint32_t Excess = StructSize != 0 ? RowSize % StructSize : RowSize & (NumberSize - 1);
+                if (Excess != 0)
+                {
+                    Bytes.resize(Bytes.size() - Excess);
+                }
+                RowSizes.push_back(RowSize - Excess);
             }
+        }
+
+        // Return how many bytes the field Source of a list of structs has in all rows, if this holds those structs.
+        std::size_t SizeOfPart(const Field& Source) const
+        {
+            const std::size_t Values = Source.InItems.Offset ? Bytes.size() / Source.InItems.ItemSize : RowSizes.size();
+            return Values * SizeOf(Source.ItemKind);
         }
     };
 
@@ -915,6 +962,7 @@ namespace Mbsnap::Detail
         {
             std::size_t RowSize = sizeof(std::int32_t);
             std::size_t ReadBytes = 0;
+            std::size_t LastRead = 0;  // the last field whose Reader ran
             for (std::size_t Index = 0; Index < Type->Fields.size(); ++Index)
             {
                 const Field& Source = Type->Fields[Index];
@@ -926,7 +974,9 @@ namespace Mbsnap::Detail
                 {
                     RowSize += Source.Size;
                 }
-                ReadBytes += ReaderOutputs[Index].Bytes.size();
+                LastRead = Source.RunsReader() ? Index : LastRead;
+                ReadBytes += Source.InItems.ItemSize != 0 ? ReaderOutputs[LastRead].SizeOfPart(Source)
+                                                          : ReaderOutputs[Index].Bytes.size();
             }
             return sizeof(std::uint32_t) + RowSize * RowCount + ReadBytes;
         }
@@ -1509,6 +1559,54 @@ namespace Mbsnap::Detail
         return IdSums;
     }
 
+    // Copy Count values of Size bytes to Out, of which the first is at First and the others follow Stride bytes apart.
+    template <std::size_t Size>
+    void CopyStrided(char* Out, const char* First, std::size_t Stride, std::size_t Count)
+    {
+        for (std::size_t Index = 0; Index < Count; ++Index)
+        {
+            std::memcpy(Out + Index * Size, First + Index * Stride, Size);
+        }
+    }
+
+    // Fill Part with the field Source of a list of structs, as if a Reader of its own had given it. Items has what
+    // the list's one Reader gave.
+    inline void PickFromItems(const ReaderOutput& Items, const Field& Source, ReaderOutput& Part)
+    {
+        const std::uint32_t ItemSize = Source.InItems.ItemSize;
+        const std::uint32_t ValueSize = Size32(SizeOf(Source.ItemKind));
+        Part.Bytes.resize(Items.SizeOfPart(Source));
+        Part.RowSizes.assign(Items.RowSizes.size(), ValueSize);
+        for (std::size_t Row = 0; Row < Items.RowSizes.size(); ++Row)
+        {
+            const std::uint32_t Count = Items.RowSizes[Row] / ItemSize;
+            if (Source.InItems.Offset)
+            {
+                Part.RowSizes[Row] *= Count;
+            }
+            else
+            {
+                CopyBytes(&Part.Bytes[Row * sizeof(Count)], &Count, sizeof(Count));
+            }
+        }
+        if (!Source.InItems.Offset || Items.Bytes.empty())
+        {
+            return;
+        }
+        const auto Copy = ValueSize == 8   ? &CopyStrided<8>
+                          : ValueSize == 4 ? &CopyStrided<4>
+                          : ValueSize == 2 ? &CopyStrided<2>
+                                           : &CopyStrided<1>;
+        Copy(Part.Bytes.data(), &Items.Bytes[*Source.InItems.Offset], ItemSize, Items.Bytes.size() / ItemSize);
+        if (Source.ItemKind == Kind::Bool)
+        {
+            for (char& Flag : Part.Bytes)
+            {
+                Flag = (static_cast<std::uint8_t>(Flag) & Source.InItems.Mask) != 0 ? '\1' : '\0';
+            }
+        }
+    }
+
     // Write one type's rows to Out as a whole frame stores them: their count, their ids, and a column for each field.
     // Fill TypeSums with the sums of the ids, the count and each field's sums. Return the address after the rows.
     inline char* PackRows(const Rows& Source, char* Out, Sums* TypeSums)
@@ -1523,6 +1621,8 @@ namespace Mbsnap::Detail
 
         // What Readers gave is a column already. For the other fields, leave room that GatherColumns fills.
         std::vector<char*> ColumnsToGather(Fields.size());
+        std::size_t LastRead = 0;  // the last field whose Reader ran
+        ReaderOutput Picked;
         for (std::size_t Index = 0; Index < Fields.size(); ++Index)
         {
             if (Fields[Index].StoredAs == Form::OnlySummed)
@@ -1535,7 +1635,13 @@ namespace Mbsnap::Detail
                 Out += Fields[Index].Size * Count;
                 continue;
             }
-            const ReaderOutput& Output = Source.ReaderOutputs[Index];
+            LastRead = Fields[Index].RunsReader() ? Index : LastRead;
+            const bool bIsInItems = Fields[Index].InItems.ItemSize != 0;
+            if (bIsInItems)
+            {
+                PickFromItems(Source.ReaderOutputs[LastRead], Fields[Index], Picked);
+            }
+            const ReaderOutput& Output = bIsInItems ? Picked : Source.ReaderOutputs[Index];
             if (Fields[Index].VariesInSize())
             {
                 Out = CopyBytes(Out, Output.RowSizes.data(), Count * sizeof(std::uint32_t));
@@ -1558,7 +1664,7 @@ namespace Mbsnap::Detail
         {
             const Rows& TypeRows = Frame.RowsByType[Index];
             // Neighbouring types often have the same entities, and comparing is far cheaper than adding them again.
-            if (TypeRows.Type->IsBlob() || (LastIds != nullptr && *LastIds == TypeRows.Ids))
+            if (!TypeRows.Type->IsOfEntities() || (LastIds != nullptr && *LastIds == TypeRows.Ids))
             {
                 continue;
             }
@@ -1573,6 +1679,30 @@ namespace Mbsnap::Detail
             LastIds = &TypeRows.Ids;
             Entities.Add(TypeRows.Ids);
         }
+    }
+
+    // Return the Bounds of Frame's entity ids, widened to hold the ids of its tasks and tracked agents, so that sums
+    // can name those too. A type is left out if its ids lie so far away that no entity could be named any more.
+    inline IdRange WithIdsOfTasks(IdRange Bounds, const Capture& Frame)
+    {
+        constexpr std::int64_t WidestSpan = 1 << 19;  // half of what mbsnap allows for a block of both peers' frames
+        for (const Rows& TypeRows : Frame.RowsByType)
+        {
+            if (TypeRows.Type->IsOfEntities() || TypeRows.Type->IsBlob())
+            {
+                continue;
+            }
+            IdRange Widened = Bounds;
+            for (const std::int32_t Id : TypeRows.Ids)
+            {
+                Widened.Add(Id);
+            }
+            if (std::int64_t{Widened.Greatest} - Widened.Least <= WidestSpan)
+            {
+                Bounds = Widened;
+            }
+        }
+        return Bounds;
     }
 
     // Write Frame whole to Out, which has room for its PackedSize, and return its sums in the columns of Table.
@@ -1595,7 +1725,8 @@ namespace Mbsnap::Detail
                 }
             }
         }
-        return {Frame.Serial, Frame.Tick, Frame.Checkpoint, Frame.bIsUnchanged, Entities.Bounds, std::move(Columns)};
+        const IdRange Ids = WithIdsOfTasks(Entities.Bounds, Frame);
+        return {Frame.Serial, Frame.Tick, Frame.Checkpoint, Frame.bIsUnchanged, Ids, std::move(Columns)};
     }
 
     // ---- 8. Records -------------------------------------------------------------------------------------------------
@@ -2603,8 +2734,8 @@ namespace Mbsnap::Detail
             }
             Found.Id = LoneEntity(Owner.Frame, Type.IdsColumn, Other.Frame, OtherColumn);
             constexpr std::size_t Entities = ColumnTable::EntitiesColumn;
-            const bool bLacksWholeEntity =
-                Found.Id && Found.Id == LoneEntity(Owner.Frame, Entities, Other.Frame, Entities);
+            const bool bLacksWholeEntity = Type.Type->IsOfEntities() && Found.Id &&
+                                           Found.Id == LoneEntity(Owner.Frame, Entities, Other.Frame, Entities);
             if (bLacksWholeEntity)
             {
                 Found.Member.clear();
@@ -4569,7 +4700,7 @@ namespace Mbsnap::Detail
         {
             const Layout& Type = *Layouts[Index];
             const std::optional<Selection> Selected = Select(Type, Name);
-            if (!Selected || Selected->Fields.empty() || Type.IsBlob())
+            if (!Selected || Selected->Fields.empty() || !Type.IsOfEntities())
             {
                 continue;
             }
@@ -4929,6 +5060,24 @@ namespace Mbsnap
     inline Member Member::List(std::string Name, Kind ItemKind, std::size_t Offset, std::size_t Size, Reader Read)
     {
         return {std::move(Name), Detail::Form::List, ItemKind, Offset, Size, std::move(Read)};
+    }
+
+    // Return a member that is a container of Size bytes, and is recorded as a list for each of its items' Members.
+    // The field Name._Num comes first and counts the items, by which mbsnap puts them together again. Any of Members
+    // that is not a number or a bool within the item gets no Reader, and so AddType leaves it out and says so.
+    inline Member Member::ListOfStructs(const std::string& Name, std::size_t ItemSize,
+        const std::vector<Member>& Members, std::size_t Offset, std::size_t Size, const Reader& Read)
+    {
+        Member Container = List(Name + "._Num", Kind::Int32, Offset, Size, ItemSize != 0 ? Read : nullptr);
+        Container.Fields.front().InItems.ItemSize = Detail::Size32(ItemSize);
+        for (const Detail::Field& Inner : Member(Name, Members, 0).Fields)
+        {
+            const bool bLiesInside = Inner.Offset <= ItemSize && Inner.Size <= ItemSize - Inner.Offset;
+            const bool bCanBePicked = Inner.StoredAs == Detail::Form::Value && bLiesInside;
+            Container.Fields.push_back({Inner.Name, Detail::Form::List, Inner.ItemKind, Offset, Size, Detail::AllBits,
+                bCanBePicked ? Read : nullptr, {Detail::Size32(ItemSize), Inner.Offset, Inner.Mask}});
+        }
+        return Container;
     }
 
     // Return a member of Size bytes that is recorded as the UTF-8 text that Read appends.

@@ -104,7 +104,8 @@ class ColumnUses:
         masking = [pattern for pattern, mask in masks if mask & summed_bits]
         if holds_numbers and member.code in INTEGER_CODES and _any_covers(masking, value_path):
             return "ignore_bits"
-        if is_list and any(pattern.names(path) for pattern in self._any_order):
+        lists = _lists_that_order(path, member)
+        if any(pattern.names(ordering) for pattern in self._any_order for ordering in lists):
             return "ignore_order"
         if (
             holds_numbers
@@ -131,6 +132,18 @@ class ColumnUses:
             if _any_covers(patterns, path) or any(head.names(path) for head in heads):
                 return name
         return ""
+
+
+def _lists_that_order(path: Path, member: RecordedMember) -> list[Path]:
+    """Return the paths of the lists whose order goes into the checksum of the member at `path`.
+
+    Those are the containers that it lies in, or else the member itself if it is a list.
+    """
+    if not member.containers:
+        return [path] if member.form == Form.list else []
+    type_path = path[: -len(member.steps_to(len(member.names)))]
+    depths = member.containers[:-1] if member.is_count else member.containers
+    return [(*type_path, *member.steps_to(depth)) for depth in depths]
 
 
 def _any_covers(patterns: Sequence[Pattern], path: Path) -> bool:

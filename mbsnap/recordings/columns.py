@@ -11,11 +11,19 @@ from typing import BinaryIO, Literal, NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
-from mbsnap.recordings.layouts import Layout, RecordedMember
+from mbsnap.recordings.layouts import (
+    ANY_AGENT,
+    ANY_TASK,
+    TASK_OF_AGENT,
+    Layout,
+    RecordedMember,
+    path_key,
+)
 from mbsnap.recordings.recording import RecordedMoment
 from mbsnap.recordings.records import FRAME_HEAD, FrameRecord
 
 _UNCOMPRESSED, _LZ4_BLOCK = 0, 1  # any other compression says what it is in its first bytes
+_AGENTS_KEY = path_key(ANY_AGENT)
 _NUMBER = 4  # bytes in an id, a count or a size
 # The code of an unsigned integer in the array and struct modules, by its size.
 _UNSIGNED: dict[int, Literal["B", "H", "I", "Q"]] = {1: "B", 2: "H", 4: "I", 8: "Q"}
@@ -95,14 +103,19 @@ def read_frame(
                 break
             ids = reader.take(_NUMBER * int.from_bytes(reader.take(_NUMBER), "little"))
             count = len(ids) // _NUMBER
-            if wanted is None or layout.key in wanted:
+            # Agents are shown inside their tasks, so they need the ids of those.
+            if (
+                wanted is None
+                or layout.key in wanted
+                or (layout.path == ANY_TASK and _AGENTS_KEY in wanted)
+            ):
                 columns = _read_columns(reader, layout, count, wanted)
                 types[layout.key] = TypeRows(layout, array("i", ids), columns)
                 continue
-            # Skip an unwanted type's values, but keep its ids, as those entities still exist. A
-            # blob is state outside entities, and so has none to keep.
+            # Skip an unwanted type's values, but keep its ids, as those entities still exist.
+            # Blobs and tasks are state outside entities, and so have none to keep.
             _read_columns(reader, layout, count, wanted=())
-            if not layout.is_blob and layout.key not in local:
+            if layout.is_of_entities and layout.key not in local:
                 other_ids[ids] = array("i", ids)
         if not reader.is_at_end:
             raise ValueError("it has more types than were described")
@@ -199,6 +212,7 @@ def _read_columns(
     all. The reader ends up at the next type either way.
     """
     is_any_wanted = wanted is None or any(map(wanted.__contains__, layout.member_keys))
+    is_any_wanted = is_any_wanted or layout.path == ANY_AGENT
     if not is_any_wanted and layout.row_size is not None:  # as for most types, so in one step
         reader.skip(count * layout.row_size)
         return {}
@@ -208,12 +222,24 @@ def _read_columns(
         # Lists and texts have no fixed width, so their sizes are stored before them.
         sizes = [] if width else array("I", reader.take(_NUMBER * count))
         total = count * width if width else sum(sizes)
-        if wanted is not None and key not in wanted:
+        if wanted is not None and not _is_needed(key, layout, wanted):
             reader.skip(total)
             continue
         data = reader.take(total)
         columns[key] = MemberColumn(member, data if width else _split(data, sizes))
     return columns
+
+
+def _is_needed(key: str, layout: Layout, wanted: Container[str]) -> bool:
+    """Return whether to read the member of `layout` with this key, given the keys that are wanted.
+
+    A container's members cannot be shown without its count, nor an agent without its task's id.
+    """
+    member = layout.stored_members[key]
+    if member.is_count:
+        inside = (other for other in layout.member_keys if other.startswith(f"{key}["))
+        return key in wanted or any(map(wanted.__contains__, inside))
+    return key in wanted or (layout.path == ANY_AGENT and member.names == (TASK_OF_AGENT,))
 
 
 def _split(data: bytes, sizes: Sequence[int]) -> list[bytes]:

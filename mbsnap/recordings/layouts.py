@@ -7,10 +7,22 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import ANY_ITEM, Path, id_step, member_step, printed
+from mbsnap.values.paths import ANY_ITEM, Path, Step, id_step, member_step, printed
+from mbsnap.values.steps import ENTITY_ID
 
 ENTITIES, FRAGMENTS = "Entities", "Fragments"
 ANY_ENTITY: Path = member_step(ENTITIES), ANY_ITEM
+
+# MassBattle's tasks and the agents that they track are two types whose rows are no entities. They
+# have the paths that a dump gives them. Each agent has a member that holds its task's id.
+TASKS, AGENTS, TASK_ID, TASK_OF_AGENT = "TaskRecords", "TrackedAgents", "MyTaskID", "_TaskID"
+ANY_TASK: Path = member_step(TASKS), ANY_ITEM
+ANY_AGENT: Path = *ANY_TASK, member_step(AGENTS), ANY_ITEM
+_PATHS_BY_TYPE = {"/Tasks.TaskRecords": ANY_TASK, "/Tasks.TrackedAgents": ANY_AGENT}
+
+# A container is recorded as a list for each member of its items, and one that counts the items:
+# SpawnFx._Num, SpawnFx.Delay and so on. Items that have no members are under the second name.
+COUNT, ITEMS = "_Num", "_Items"
 
 # Each kind of number by its code in the struct module, in the order in which files number them.
 KINDS = {
@@ -55,6 +67,28 @@ class RecordedMember(NamedTuple):
     size: int  # in the game's struct
     has_values: bool = True  # in whole frames. Undescribed bytes usually have only sums
     given_name: str = ""  # as the game gave it, which `names` is not if two members clash
+    containers: tuple[int, ...] = ()  # how many of `names` lead to each container that it lies in
+
+    @property
+    def is_count(self) -> bool:
+        """Return whether this member says how many items a container has."""
+        return self.names[-1] == COUNT and len(self.names) - 1 in self.containers
+
+    def steps_to(self, depth: int) -> Path:
+        """Return the path from the type down to the first `depth` of this member's names.
+
+        The names `SpawnFx.Scale.X` give `SpawnFx[*].Scale.X` if `SpawnFx` is a container. Its count
+        has the container's own path.
+        """
+        steps: list[Step] = []
+        for position, name in enumerate(self.names[:depth]):
+            if position not in self.containers:
+                steps.append(member_step(name))
+            elif name == ITEMS:
+                steps.append(ANY_ITEM)
+            elif name != COUNT:
+                steps += ANY_ITEM, member_step(name)
+        return tuple(steps)
 
     @property
     def label(self) -> str:
@@ -93,7 +127,7 @@ class RecordedMember(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """One type in one recording: a kind of fragment that entities may have, or else a blob."""
+    """One type in one recording: a kind of fragment, the tasks, their agents, or a blob."""
 
     name: str  # in paths
     full_name: str  # as the game gave it
@@ -129,16 +163,23 @@ class Layout:
         """
         return bool(self.members) and self.members[0].form == Form.blob
 
+    @property
+    def is_of_entities(self) -> bool:
+        """Return whether this type's rows belong to entities, unlike those of blobs and tasks."""
+        return not self.is_blob and self.full_name not in _PATHS_BY_TYPE
+
     @cached_property
     def path(self) -> Path:
         """Return the path by which reports and the user's patterns name this recorded type.
 
         That of a fragment, a struct of an entity's data, is like
         `Entities[*].Fragments[_structType=Health]`. That of a blob, which is state outside all
-        entities, is just its name, such as `Rules`.
+        entities, is just its name, such as `Rules`. That of the tasks is `TaskRecords[*]`.
         """
         if self.is_blob:
             return (member_step(self.name),)
+        if not self.is_of_entities:
+            return _PATHS_BY_TYPE[self.full_name]
         return *ANY_ENTITY, member_step(FRAGMENTS), id_step(STRUCT_TYPE, self.name)
 
     @cached_property
@@ -176,7 +217,7 @@ class Layout:
         """
         if self.is_blob:
             return self.path
-        return *self.path, *map(member_step, member.names)
+        return *self.path, *member.steps_to(len(member.names))
 
 
 class LocalState(NamedTuple):
@@ -192,6 +233,19 @@ class LocalState(NamedTuple):
     def path(self) -> Path:
         """Return the path by which reports name the local type or member, in any entity."""
         return self.layout.path_of(self.member) if self.member else self.layout.path
+
+
+def with_id(path: Path, row_id: int) -> Path:
+    """Return the path of a recorded type or member as it is for one entity, task or tracked agent.
+
+    `row_id` is the id of that one. An agent's id does not tell its task, so 37 gives
+    `TaskRecords[*].TrackedAgents[UniqueID=37]`.
+    """
+    if path[: len(ANY_AGENT)] == ANY_AGENT:
+        return *ANY_AGENT[:-1], id_step(ENTITY_ID, row_id), *path[len(ANY_AGENT) :]
+    id_name = TASK_ID if path[: len(ANY_TASK)] == ANY_TASK else ENTITY_ID
+    whole_list, _any_item, *below = path
+    return whole_list, id_step(id_name, row_id), *below
 
 
 def path_key(path: Path) -> str:

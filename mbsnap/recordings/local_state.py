@@ -108,7 +108,7 @@ class LocalStateOfPair:
         """
         for recording, declared in ((self._client, self._ours), (self._server, self._theirs)):
             for layout in recording.layouts:
-                if layout.key not in self.whole or layout.is_blob:
+                if layout.key not in self.whole or not layout.is_of_entities:
                     continue
                 local = declared.get(layout.key)
                 if _is_late(local, recording) if local else recording.ever_has(layout.ids_column):

@@ -10,6 +10,7 @@ from mbsnap.recordings.pairing import PairedColumn
 from mbsnap.recordings.recording import RecordedMoment
 from mbsnap.recordings.shared_ids import repeated_ids
 from mbsnap.values.steps import NO_ID
+from mbsnap.wording import plural
 
 
 class MemberValues:
@@ -49,8 +50,14 @@ class MemberValues:
 def decoded(member: RecordedMember, stored: bytes) -> MemberValue:
     """Return the number, bool, text or list that a recording has `stored` for a struct's member.
 
-    A handle, which is a reference to an entity, gives that entity's id.
+    A handle, which is a reference to an entity, gives that entity's id. A member of a container's
+    items gives its value in each, and the container's count gives words such as "2 items".
     """
+    if member.is_count:
+        counts = struct.unpack_from(f"<{len(stored) // 4}i", stored)
+        return ", ".join(plural(count, "item") for count in counts)
+    if member.form == Form.text and member.containers:
+        stored = b", ".join(stored.split(b"\0")[:-1])
     if member.form == Form.text:
         return stored.decode(errors="backslashreplace")
     count = len(stored) // struct.calcsize(member.code)

@@ -138,7 +138,9 @@ class FrameNarrower:
         self._types = [
             column
             for column in pairing.columns
-            if any(column.key in frame.types for frame in frames) and column.is_of_a_type
+            if any(column.key in frame.types for frame in frames)
+            and column.is_of_a_type
+            and not column.is_of_tasks
         ]
         for type_ids in self._types:
             self._suspects += self._suspects_in_type(type_ids)
@@ -149,8 +151,8 @@ class FrameNarrower:
         Each entry of `_suspects` lists structs of one type that may differ in the same way.
         `our_rows` are their indexes on the client, and `their_rows` on the server. If an entry has
         `stand_ins`, a few structs chosen to represent the rest, only those are needed. The result
-        then counts the structs left out, so that totals stay right. Blobs, the state outside
-        entities, stay whole.
+        then counts the structs left out, so that totals stay right. Blobs and tasks, the state
+        outside entities, stay whole.
         """
         our_rows: dict[str, set[int]] = defaultdict(set)  # by type
         their_rows: dict[str, set[int]] = defaultdict(set)
@@ -169,7 +171,7 @@ class FrameNarrower:
         ours, theirs = map(_only, self._frames, (our_rows, their_rows))
         # An entity stays on both sides, even if the only struct that is kept of it is on one.
         ids: list[Sequence[int]] = [
-            rows.ids for rows in (*ours.values(), *theirs.values()) if not rows.layout.is_blob
+            rows.ids for rows in (*ours.values(), *theirs.values()) if rows.layout.is_of_entities
         ]
         return Excerpts(WholeFrame(ours, ids), WholeFrame(theirs, ids), left_out)
 
@@ -349,7 +351,9 @@ def _suspects_in_member(
     if not our_rows:
         return
     member = our_values.member
-    is_integer_list = member.form == Form.list and member.code in INTEGER_CODES
+    is_integer_list = (
+        member.form == Form.list and member.code in INTEGER_CODES and not member.containers
+    )
     if member.width:
         chosen = stand_ins.for_numbers(our_values, our_rows, their_values, their_rows)
         yield _Suspects(column, our_rows, their_rows, chosen)
@@ -384,11 +388,11 @@ def _split_by_order(lists: _Suspects, ours: MemberColumn, theirs: MemberColumn) 
 def _only(frame: WholeFrame, kept: dict[str, set[int]]) -> dict[str, TypeRows]:
     """Return a frame's table of each struct type, cut down to the entities worth comparing.
 
-    `kept` has the positions to keep, by each type's key, and a type with none is dropped. Blobs,
-    the state outside entities, stay whole.
+    `kept` has the positions to keep, by each type's key, and a type with none is dropped. Blobs
+    and tasks, the state outside entities, stay whole.
     """
     return {
-        key: rows if rows.layout.is_blob else rows.only(sorted(kept[key]))
+        key: rows.only(sorted(kept[key])) if rows.layout.is_of_entities else rows
         for key, rows in frame.types.items()
-        if rows.layout.is_blob or kept[key]
+        if kept[key] or not rows.layout.is_of_entities
     }

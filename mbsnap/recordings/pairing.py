@@ -13,6 +13,7 @@ from mbsnap.findings import Finding, finding_at
 from mbsnap.recordings.column_uses import ColumnUses, Use
 from mbsnap.recordings.layouts import (
     ANY_ENTITY,
+    ANY_TASK,
     ENTITY_IDS_COLUMN,
     Form,
     Layout,
@@ -65,6 +66,14 @@ class PairedColumn:
         A difference in it can therefore not be traced to an entity.
         """
         return self.member is not None and self.member.form == Form.blob
+
+    @property
+    def is_of_tasks(self) -> bool:
+        """Return whether this is a checksum of MassBattle's tasks, or of the agents they track.
+
+        Their ids are then those of tasks or agents, and say nothing of which entities exist.
+        """
+        return self.path[: len(ANY_TASK)] == ANY_TASK
 
     @property
     def holds_numbers(self) -> bool:

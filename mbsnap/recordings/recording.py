@@ -142,6 +142,11 @@ class Recording:
         self._columns += 1
 
     @property
+    def is_from_unreal_plugin(self) -> bool:
+        """Return whether the Unreal plugin wrote this, whose user has switches and an ini file."""
+        return self.facts.get("recorder") == "Unreal plugin"
+
+    @property
     def local_state(self) -> list[LocalState]:
         """Return what the game declared with `SetLocal`, in the order in which it did.
 

@@ -11,7 +11,7 @@ from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
-from mbsnap.recordings.layouts import KINDS, Form, RecordedMember
+from mbsnap.recordings.layouts import COUNT, KINDS, Form, RecordedMember
 from mbsnap.recordings.sums import SumsTable
 from mbsnap.values.names import STRUCT_TYPE, UNDESCRIBED, fold
 
@@ -71,7 +71,25 @@ class TypeRecord(NamedTuple):
         # A blob, state kept as plain bytes, must be its type's only member.
         if len(members) > 1 and any(member.form == Form.blob for member in members):
             raise ValueError("a blob has members")
-        return TypeRecord(name, size, members)
+        return TypeRecord(name, size, _in_their_containers(members))
+
+
+def _in_their_containers(members: list[RecordedMember]) -> list[RecordedMember]:
+    """Return a type's members, each of which now says in which containers it lies.
+
+    A container is known by its count, a list such as `SpawnFx._Num`. Raise ValueError if one has a
+    member that cannot hold a value for each item.
+    """
+    counts = (member for member in members if member.label == "list of int32")
+    containers = {count.names[:-1] for count in counts if count.names[-1] == COUNT}
+    placed = []
+    for member in members:
+        depths = range(1, len(member.names))
+        around = tuple(depth for depth in depths if member.names[:depth] in containers)
+        if around and member.form not in (Form.list, Form.text):
+            raise ValueError(f"the member {member.given_name} is no list, but lies in a container")
+        placed.append(member._replace(containers=around))
+    return placed
 
 
 class SumsRecord(NamedTuple):

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from mbsnap.comparison.log import CLIENT, KEYS, SERVER, Wording
 from mbsnap.findings import Finding, finding_at
-from mbsnap.recordings.layouts import ENTITY_COUNT_COLUMN, ENTITY_IDS_COLUMN
+from mbsnap.recordings.layouts import ENTITY_COUNT_COLUMN, ENTITY_IDS_COLUMN, with_id
 from mbsnap.recordings.pairing import PairedColumn
 from mbsnap.recordings.recording import RecordedMoment
 from mbsnap.recordings.sum_algebra import WIDEST, named_entity, with_no_id
 from mbsnap.recordings.sums import ABSENT
-from mbsnap.values.paths import ANY_ITEM, Path, id_step
-from mbsnap.values.steps import ENTITY_ID, NO_ID
+from mbsnap.values.paths import Path
+from mbsnap.values.steps import NO_ID
 from mbsnap.wording import plural
 
 
@@ -51,16 +51,21 @@ class SumsSideBySide:
         """Yield the errors to report for differing checksums, naming the entity where they can.
 
         This is all that can be said of a frame recorded without values. A struct that one peer
-        lacks is not reported if a missing entity may explain it.
+        lacks is not reported if a missing entity may explain it. Nor are the members of a
+        container's items, where its count differs in the same entity.
         """
         entities = next((column for column in differing if column.is_of_entities), None)
+        resized = [
+            self.path(column) for column in differing if column.member and column.member.is_count
+        ]
         for column in differing:
             # A checksum is of a blob (state outside entities), of a struct's member (it then has
             # `type_ids`), or else of entity ids.
             if column.is_of_a_blob:
                 yield self._of_blob(column)
             elif column.type_ids:
-                yield self.changed("changed", column)
+                if not (resized and _lies_inside_any(self.path(column), resized)):
+                    yield self.changed("changed", column)
             elif column is entities:
                 yield from self._lone_entities(entities, differing)
             elif not self._may_be_part_of(entities, column):
@@ -89,11 +94,12 @@ class SumsSideBySide:
         """
         path = self.path(column)
         message = "its sums differ"
-        # A path that still has [*] names no entity, so say why.
-        if ANY_ITEM in path and self._greatest_id - self._least_id > WIDEST:
+        # If the path still names no entity, say why.
+        is_unnamed = path == column.path and not column.is_of_a_blob
+        if is_unnamed and self._greatest_id - self._least_id > WIDEST:
             message += ", and the ids are too far apart to name one"
-        elif ANY_ITEM in path:
-            message += ", and do not single out an entity"
+        elif is_unnamed:
+            message += f", and do not single out {'one' if column.is_of_tasks else 'an entity'}"
         sums = [f"{side:016x}" for side in self.of(column)]
         return finding_at(rule, self._file, path, message + remark, evidence={"sums": sums})
 
@@ -107,8 +113,7 @@ class SumsSideBySide:
         entity = None if column.is_of_a_blob else self._entity(column)
         if entity is None or entity == NO_ID:
             return column.path
-        entity_list, _any_item, *below = column.path
-        return entity_list, id_step(ENTITY_ID, entity), *below
+        return with_id(column.path, entity)
 
     def _entity(self, column: PairedColumn) -> int | None:
         """Return the id of the one entity that would explain a differing checksum, or None.
@@ -126,7 +131,7 @@ class SumsSideBySide:
         It is then not reported separately. `type_ids` is the differing checksum of the ids that
         have that struct. `entities` is the checksum of all ids if that differs, and otherwise None.
         """
-        if not entities:
+        if not entities or type_ids.is_of_tasks:
             return False
         lone_entity, its_entity = self._entity(entities), self._entity(type_ids)
         return lone_entity is None or its_entity is None or its_entity == lone_entity
@@ -154,7 +159,7 @@ class SumsSideBySide:
         ours, theirs = _count_after(self._ours, ids.ours), _count_after(self._theirs, ids.theirs)
         # The checksums can name an entity only if there is just one more.
         path = self.path(ids) if abs(ours - theirs) == 1 else ids.path
-        noun = "record" if ids.is_of_entities else "fragment"
+        noun = "record" if ids.is_of_entities or ids.is_of_tasks else "fragment"
         sides, (client, server) = self._wording.sides, self._wording.peers
         for side, surplus in ((CLIENT, ours - theirs), (SERVER, theirs - ours)):
             if surplus < 0:
@@ -180,6 +185,11 @@ class SumsSideBySide:
             if abs(count - other[ENTITY_COUNT_COLUMN]) == 1 and lone not in (None, NO_ID):
                 row[ENTITY_IDS_COLUMN], row[ENTITY_COUNT_COLUMN] = ids, count
                 return
+
+
+def _lies_inside_any(path: Path, containers: list[Path]) -> bool:
+    """Return whether `path` leads to something within one of the `containers`."""
+    return any(path[: len(outer)] == outer != path for outer in containers)
 
 
 def _count_after(row: list[int], ids_column: int) -> int:

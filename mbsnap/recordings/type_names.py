@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-from mbsnap.recordings.layouts import ENTITIES, Layout
+from mbsnap.recordings.layouts import ENTITIES, TASKS, Layout
 from mbsnap.values.names import fold
 from mbsnap.values.wire import short_type_name
 
@@ -25,6 +25,9 @@ def with_names(layouts: Sequence[Layout], of_other_peers: Iterable[Layout] = ())
     full_names_by_short: dict[str, set[str]] = defaultdict(set)
     for layout in (*layouts, *of_other_peers):
         full_names_by_short[fold(_short_name(layout.full_name))].add(fold(layout.full_name))
+    # A blob, state outside entities, is shown beside these lists, so cannot have their names.
+    has_tasks = any(not (layout.is_of_entities or layout.is_blob) for layout in layouts)
+    lists = {fold(ENTITIES), fold(TASKS)} if has_tasks else {fold(ENTITIES)}
     names: dict[Layout, str] = {}
     taken: set[str] = set()
     for layout in sorted(layouts, key=attrgetter("full_name", "is_blob")):
@@ -32,8 +35,7 @@ def with_names(layouts: Sequence[Layout], of_other_peers: Iterable[Layout] = ())
         if len(full_names_by_short[fold(wanted)]) > 1:
             wanted = _long_name(layout.full_name)
         name, number = wanted, 1
-        # A blob, state outside entities, is shown beside `Entities`, so cannot have that name.
-        while fold(name) in taken or (layout.is_blob and fold(name) == fold(ENTITIES)):
+        while fold(name) in taken or (layout.is_blob and fold(name) in lists):
             number += 1
             name = f"{wanted}_{number}"
         taken.add(fold(name))

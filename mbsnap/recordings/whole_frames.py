@@ -2,14 +2,14 @@
 
     {"Entities": [{"UniqueID": 7, "Fragments": [{"_structType": ..., "Health": 90.5}]}], ...}
 
-Blobs stand beside `Entities`. Each number keeps its own width, so all rows of a type have one
-shape, and most have one size.
+`TaskRecords` and blobs stand beside `Entities`. Each number keeps its own width, so all rows of a
+type have one shape, and most have one size.
 """
 
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
-from itertools import compress, count, groupby, repeat
+from itertools import compress, count
 from operator import not_
 
 from msgpack import Packer, packb
@@ -21,21 +21,31 @@ from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import ReadOptions
 from mbsnap.recordings.archetypes import Archetype, large_archetypes
 from mbsnap.recordings.columns import MemberColumn, TypeRows, WholeFrame
-from mbsnap.recordings.layouts import ENTITIES, FRAGMENTS, Form, RecordedMember
+from mbsnap.recordings.layouts import (
+    AGENTS,
+    ENTITIES,
+    FRAGMENTS,
+    TASK_ID,
+    TASKS,
+    Form,
+    RecordedMember,
+)
 from mbsnap.recordings.recording import Recording
+from mbsnap.recordings.struct_packing import (
+    MARKERS,
+    Piece,
+    item_counts,
+    list_head,
+    packed_rows,
+    packed_text,
+    pieces_of_struct,
+)
+from mbsnap.recordings.task_rows import task_list
 from mbsnap.values.canonical import canonical_batch
 from mbsnap.values.declared import OPEN, Definitions
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.steps import ENTITY_ID, NO_ID
 
-# A piece of every row of a type or an archetype: the same bytes in all, or a member's values.
-_Piece = bytes | MemberColumn
-_Struct = dict[str, "_Struct | _Piece"]
-
-# The byte that stands before each kind of number.
-_MARKERS = dict(zip("bBhHiIqQfd", b"\xd0\xcc\xd1\xcd\xd2\xce\xd3\xcf\xca\xcb", strict=True))
-_AS_BOOL = b"\xc2" + b"\xc3" * 255  # for bytes.translate
-_LONGEST_SHORT_LIST = 15  # items, which its first byte can count
 _BEFORE_ID: bytes = b"\x82" + packb(ENTITY_ID)
 _AFTER_ID: bytes = packb(FRAGMENTS)
 _PACKED_ID = struct.Struct(">Bi")  # with its marker
@@ -51,8 +61,13 @@ def as_msgpack(frame: WholeFrame, recording: Recording, schema: Definitions) -> 
     types = sorted(frame.types.values(), key=lambda rows: rows.layout.name)
     if sum(map(_size_of_names, types)) > recording.limit:
         raise MbsnapError(too_large(recording.limit), recording.file)
-    fragment_types = [rows for rows in types if not rows.layout.is_blob]
-    members = {ENTITIES: _entity_list(fragment_types, frame.other_ids)}
+    fragment_types = [rows for rows in types if rows.layout.is_of_entities]
+    try:
+        members = {ENTITIES: _entity_list(fragment_types, frame.other_ids)}
+        if tasks := task_list(types):
+            members[TASKS] = tasks
+    except ValueError as error:
+        raise MbsnapError(f"a whole frame is damaged: {error}", recording.file) from None
     for rows in types:
         if rows.layout.is_blob and rows.ids:
             members[rows.layout.name] = [_blob(rows, schema)]
@@ -74,11 +89,11 @@ def all_text_of(frame: WholeFrame) -> bytes | None:
     for rows in frame.types.values():
         if rows.layout.is_blob:
             return None
-        names.add(_type_path(rows))
+        names.update([_type_path(rows)] if rows.layout.is_of_entities else [TASKS, AGENTS, TASK_ID])
         for column in rows.columns.values():
             names.update(column.member.names)
             if column.member.form == Form.text and isinstance(column.data, list):
-                texts += map(_packed_text, set(column.data))
+                texts += map(packed_text, set(column.data))
     return b" ".join([*map(str.encode, names), *texts]).lower()
 
 
@@ -90,14 +105,6 @@ def _type_path(rows: TypeRows) -> str:
     return f"/Script/Recorded.{rows.layout.name}"
 
 
-def _packed_text(data: bytes) -> bytes:
-    """Return a recorded text as MessagePack, so that its frame can be opened as a snapshot.
-
-    A byte that is not UTF-8 shows as an escape.
-    """
-    return bytes(packb(data.decode(errors="backslashreplace")))
-
-
 def _size_of_names(rows: TypeRows) -> int:
     """Return about how many bytes the names in these structs would take as MessagePack.
 
@@ -106,7 +113,15 @@ def _size_of_names(rows: TypeRows) -> int:
     the size limit before it converts the frame.
     """
     names = (name for column in rows.columns.values() for name in column.member.names)
-    return len(rows.ids) * (len(rows.layout.name) + sum(map(len, names)))
+    size = len(rows.ids) * (len(rows.layout.name) + sum(map(len, names)))
+    # Each item of a container repeats the names of its own members.
+    for column in rows.columns.values():
+        if column.member.is_count:
+            container = column.member.names[:-1]
+            members = (other.member.names for other in rows.columns.values())
+            inside = (names[-1] for names in members if names[: len(container)] == container)
+            size += sum(item_counts(column)) * sum(map(len, inside))
+    return size
 
 
 def _entity_list(types: list[TypeRows], other_ids: Iterable[Iterable[int]]) -> list[bytes]:
@@ -127,7 +142,7 @@ def _entity_list(types: list[TypeRows], other_ids: Iterable[Iterable[int]]) -> l
     for entity_id in set(fragments).union(*other_ids) - entities.keys() - {NO_ID}:
         entities[entity_id] = _entity(entity_id, fragments.get(entity_id, []))
     with_id = map(entities.__getitem__, sorted(entities))
-    return [_list_head(len(entities) + len(without_id)), *with_id, *without_id]
+    return [list_head(len(entities) + len(without_id)), *with_id, *without_id]
 
 
 def _fragments_by_id(types: list[TypeRows], but_for: Set[int]) -> dict[int, list[bytes]]:
@@ -148,7 +163,7 @@ def _fragments_by_id(types: list[TypeRows], but_for: Set[int]) -> dict[int, list
         if not rows.ids:
             continue
         packed: Iterable[tuple[int, bytes]]
-        packed = zip(rows.ids, _rows(_fragment_pieces(rows), len(rows.ids)), strict=True)
+        packed = zip(rows.ids, packed_rows(_fragment_pieces(rows), len(rows.ids)), strict=True)
         if len(set(rows.ids)) < len(rows.ids):
             packed = sorted(packed)  # so that the order in which a peer added them does not count
         for entity_id, fragment in packed:
@@ -161,8 +176,8 @@ def _entity(entity_id: int, fragments: list[bytes]) -> bytes:
 
     Each of `fragments`, the structs that hold the entity's data, is MessagePack already.
     """
-    packed_id = _PACKED_ID.pack(_MARKERS["i"], entity_id)
-    return b"".join([_BEFORE_ID, packed_id, _AFTER_ID, _list_head(len(fragments)), *fragments])
+    packed_id = _PACKED_ID.pack(MARKERS["i"], entity_id)
+    return b"".join([_BEFORE_ID, packed_id, _AFTER_ID, list_head(len(fragments)), *fragments])
 
 
 def _packed_entities(archetype: Archetype) -> Iterable[bytes]:
@@ -172,137 +187,19 @@ def _packed_entities(archetype: Archetype) -> Iterable[bytes]:
     shape, so `pieces` describes it once, which is much quicker than packing each entity.
     """
     ids = MemberColumn(_ID_MEMBER, archetype.ids.tobytes())
-    pieces: list[_Piece] = [_BEFORE_ID, ids, _AFTER_ID, _list_head(len(archetype.types))]
+    pieces: list[Piece] = [_BEFORE_ID, ids, _AFTER_ID, list_head(len(archetype.types))]
     for rows in archetype.types:
         pieces += _fragment_pieces(rows)
-    return _rows(pieces, len(archetype.ids))
+    return packed_rows(pieces, len(archetype.ids))
 
 
-def _list_head(length: int) -> bytes:
-    """Return the MessagePack header for a list of `length` items, to put before packed items."""
-    if length <= _LONGEST_SHORT_LIST:
-        return (0x90 | length).to_bytes()
-    return b"\xdd" + length.to_bytes(4)
-
-
-def _fragment_pieces(rows: TypeRows) -> Iterator[_Piece]:
+def _fragment_pieces(rows: TypeRows) -> Iterator[Piece]:
     """Return the recipe for writing all the structs in one type's recorded table as MessagePack.
 
-    Each piece is either bytes that all share, such as a member's name, or one member's values for
-    all entities, so that they can be written in bulk. Each struct (fragment) names its type, and
-    dotted member names become nested structs.
+    Each struct (fragment) starts by naming its type.
     """
-    fragment: _Struct = {STRUCT_TYPE: packb(_type_path(rows))}
-    for column in rows.columns.values():
-        *outer_names, name = column.member.names
-        holder = fragment
-        for outer_name in outer_names:
-            inner = holder.setdefault(outer_name, {})
-            assert isinstance(inner, dict), "no member has the name of a nested struct"
-            holder = inner
-        holder[name] = column
-    return _pieces_of(fragment)
-
-
-def _rows(pieces: Iterable[_Piece], length: int) -> Iterable[bytes]:
-    """Return the MessagePack bytes of each of `length` structs or entities of one layout.
-
-    Each is made by joining `pieces` in order. A piece is either bytes that are the same in all,
-    such as a member's name, or a member's values, one for each struct. Building all at once makes a
-    large recorded frame quick to open.
-    """
-    parts: list[Iterable[bytes]] = []  # each has some bytes for every row
-    for has_one_size, run in groupby(pieces, _has_one_size):
-        if has_one_size:
-            parts.append(_interleaved(run, length))
-        else:
-            parts += [_varying_values(piece) for piece in run if not isinstance(piece, bytes)]
-    return parts[0] if len(parts) == 1 else map(b"".join, zip(*parts, strict=True))
-
-
-def _pieces_of(members: _Struct) -> Iterator[_Piece]:
-    """Yield a struct's MessagePack in pieces, from which it is written for many entities at once.
-
-    `members` maps each name to a nested struct, to fixed bytes, or to that member's values for all
-    the entities. Headers and names become bytes, and the values are passed on to be filled in
-    later.
-    """
-    yield Packer().pack_map_header(len(members))
-    for name, value in members.items():
-        yield packb(name)
-        if isinstance(value, dict):
-            yield from _pieces_of(value)
-        else:
-            yield value
-
-
-def _has_one_size(piece: _Piece) -> bool:
-    """Return whether a `piece` of the entities' MessagePack has one size for them all.
-
-    A piece is either bytes that all entities share, such as a member's name, or one member's values
-    for them all. Shared bytes and numbers have one size, and so can be copied in bulk. Texts and
-    lists do not.
-    """
-    return isinstance(piece, bytes) or piece.member.width is not None
-
-
-def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
-    """Return the MessagePack bytes of each of `length` structs or entities.
-
-    Each result is the `pieces` in order, all of fixed size. A piece is either bytes that every
-    result shares, or one member's recorded numbers, of which each result gets its own. All results
-    start as copies of one template. Each byte of each member is then copied into all of them with
-    one slice, which is ten times as quick as packing each value.
-    """
-    template = bytearray()
-    byte_columns: dict[int, bytes] = {}  # by position in the template: that byte of every row
-    for piece in pieces:
-        if isinstance(piece, bytes):
-            template += piece
-            continue
-        member, data, width = piece.member, piece.data, piece.member.width
-        assert isinstance(data, bytes) and width
-        # Bytes that the game did not describe, such as padding, are shown as a uint32.
-        code = "I" if member.form == Form.undescribed else member.code
-        # A bool is one byte in MessagePack. A number follows a marker of its type.
-        if code == "?":
-            template.append(0)
-            data = data.translate(_AS_BOOL)
-        else:
-            template += bytes([_MARKERS[code]]) + bytes(struct.calcsize(code))
-        for byte in range(width):  # MessagePack has the lowest byte last
-            byte_columns[len(template) - 1 - byte] = data[byte::width]
-
-    rows = template * length
-    for position, byte_column in byte_columns.items():
-        rows[position :: len(template)] = byte_column
-    return struct.Struct(f"{len(template)}s" * length).unpack(rows)
-
-
-def _varying_values(column: MemberColumn) -> Iterator[bytes]:
-    """Yield a recorded list or text member's value for each entity, as MessagePack.
-
-    These vary in size, so they are packed one by one, and not in bulk like numbers.
-    """
-    assert isinstance(column.data, list)
-    for data in column.data:
-        if column.member.form == Form.list:
-            yield _number_list(data, column.member.code)
-        else:
-            yield _packed_text(data)
-
-
-def _number_list(data: bytes, code: str) -> bytes:
-    """Convert a recorded list of numbers to MessagePack, so that a frame can open as a snapshot.
-
-    `data` is little-endian items of the type `code` in the struct module. Each keeps its width.
-    """
-    if code == "?":
-        return _list_head(len(data)) + data.translate(_AS_BOOL)
-    length = len(data) // struct.calcsize(code)
-    numbers = struct.unpack_from(f"<{length}{code}", data)
-    items = map(struct.pack, repeat(f">B{code}"), repeat(_MARKERS[code]), numbers)
-    return _list_head(length) + b"".join(items)
+    type_name = {STRUCT_TYPE: packb(_type_path(rows))}
+    return pieces_of_struct(rows.columns.values(), len(rows.ids), type_name)
 
 
 def _blob(rows: TypeRows, schema: Definitions) -> bytes:
@@ -314,7 +211,7 @@ def _blob(rows: TypeRows, schema: Definitions) -> bytes:
     [column] = rows.columns.values()
     assert isinstance(column.data, list)
     blobs = [_decoded_blob(data, schema) for data in column.data]
-    return blobs[0] if len(blobs) == 1 else _list_head(len(blobs)) + b"".join(blobs)
+    return blobs[0] if len(blobs) == 1 else list_head(len(blobs)) + b"".join(blobs)
 
 
 def _decoded_blob(data: bytes, schema: Definitions) -> bytes:

@@ -166,7 +166,7 @@ class _SumsScan:
         ids, the ids that have one type of data struct, a member, or a blob of state outside the
         entities.
         """
-        if column.is_of_entities:
+        if column.is_of_entities or column.is_of_tasks:
             return _Meaning.desync
         if column.is_of_a_blob:
             # It is harmless only if full values have shown a harmless difference inside the blob.
