@@ -118,16 +118,14 @@ def _put_config(calibration: "Calibration", settings: Settings, target: str | No
 
 
 def _suggest_calls(calibration: "Calibration", prints_config: bool) -> None:
-    """Print the calls of `SetLocal` that a recorded game should make, if any, ready to paste.
+    """Print the calls of `SetLocal` or the ini lines that a recorded game needs, ready to paste.
 
     They declare what differed in the healthy match of `calibration`. If the command
     `prints_config`, they go to standard error, so that standard output stays TOML.
     """
-    from mbsnap.commands.calibrate.proposals import LOCAL_ADVICE
-
-    if not calibration.local_calls:
+    lines = calibration.local_advice
+    if not lines:
         return
-    lines = [LOCAL_ADVICE, *(f"    {call}" for call in calibration.local_calls)]
     if prints_config:
         warn(*lines)
     else:

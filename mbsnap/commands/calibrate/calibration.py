@@ -61,7 +61,7 @@ class Calibration:
         self.frames: dict[int | None, None] = {}  # all that were seen, as an ordered set
         self.caveats: dict[str, None] = {}  # as an ordered set
         self.is_of_recordings = False
-        self.local_calls: list[str] = []  # lines of C++ that would tell a recorder the same
+        self.local_advice: list[str] = []  # lines that say how to tell a recorder the same
 
     def add(self, lesson: Lesson) -> None:
         """Note one more pair of snapshots' harmless differences, for the config to ignore.

@@ -10,7 +10,6 @@ from tomlkit.items import Array, InlineTable
 from mbsnap.commands.calibrate.calibration import Calibration
 from mbsnap.commands.calibrate.proposals import (
     FLUSH_ADVICE,
-    LOCAL_ADVICE,
     Proposal,
     needs_flushes,
     proposals,
@@ -93,8 +92,7 @@ def _heading(calibration: Calibration, settings: Settings, old_text: str) -> str
         lines.append(f"Not fully seen: {escaped}")
     if needs_flushes(calibration, settings):
         lines += FLUSH_ADVICE
-    if calibration.local_calls:
-        lines += LOCAL_ADVICE, *(f"    {call}" for call in calibration.local_calls)
+    lines += calibration.local_advice
     heading = "".join(f"# {line}\n" for line in lines if line not in old_text)
     return heading + "\n" if heading and not old_text.startswith("\n") else heading
 

@@ -11,7 +11,7 @@ from mbsnap import shortcuts
 from mbsnap.commands.calibrate.calibration import Calibration, Lesson, OutOfSync
 from mbsnap.commands.calibrate.comparing import lesson_of
 from mbsnap.commands.calibrate.from_sums import differences_in, learn_from_sums
-from mbsnap.commands.calibrate.local_calls import local_calls
+from mbsnap.commands.calibrate.local_calls import local_advice
 from mbsnap.errors import MbsnapError
 from mbsnap.inputs.batch import Progress
 from mbsnap.matches.match import Match
@@ -65,7 +65,7 @@ def learn_from_recordings(match: Match, settings: Settings, progress: Progress) 
         gc.collect(0)  # the last frame's snapshots
         learner.learn(number, difference)
     learn_from_sums(pair, numbers, calibration)
-    calibration.local_calls = local_calls(pair, numbers, calibration, settings.comparison)
+    calibration.local_advice = local_advice(pair, numbers, calibration, settings.comparison)
     return calibration
 
 

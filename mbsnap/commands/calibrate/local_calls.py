@@ -4,6 +4,10 @@ A config hides a difference from mbsnap alone. These also keep it out of the che
 exchange. The line `"Entities[*].Fragments[_structType=Vitals].Flags" = 0x30` becomes
 
     Recorder.SetLocal("Vitals.Flags", 0x30);
+
+For recordings that the Unreal plugin wrote, it becomes a line of the game's ini file instead:
+
+    +Local=Vitals.Flags 0x30
 """
 
 from collections.abc import Iterator
@@ -21,7 +25,7 @@ from mbsnap.recordings.column_uses import Use
 from mbsnap.recordings.layouts import Form, Layout, RecordedMember, path_key
 from mbsnap.recordings.local_state import declarations_of
 from mbsnap.recordings.pairing import PairedColumn
-from mbsnap.values.paths import member_step
+from mbsnap.values.paths import ANY_ITEM
 from mbsnap.wording import cpp_string
 
 
@@ -41,10 +45,18 @@ class _Nameable(NamedTuple):
     member: RecordedMember | None  # None for a type or a nested struct
 
 
-def local_calls(
+class _Declaration(NamedTuple):
+    """What the game is to declare local."""
+
+    name: str
+    mask: str  # such as "0x30", or empty for all of it
+    is_doubtful: bool
+
+
+def local_advice(
     pair: RecordingPair, numbers: list[int], calibration: Calibration, given: Comparison
 ) -> list[str]:
-    """Return lines of C++ that declare local what differs in a healthy match's two recordings.
+    """Return lines that say how to declare local what differs in a healthy match's recordings.
 
     `calibration` has what was learnt from the ticks `numbers` of `pair`. What the user's `given`
     settings hide already gets a call too, if it differs, since the game knows nothing of those.
@@ -55,22 +67,51 @@ def local_calls(
     for line in proposals(calibration):
         if line.key == "ignore_order":
             comments.append(
-                f"// Sort {cpp_string(line.path)} before it is recorded: its order differs"
+                f"Sort {cpp_string(line.path)} before it is recorded: its order differs"
             )
         else:
             wishes.append(_Wish(line.path.lower(), line.bits or None, line.is_doubtful))
     nameables = _nameables([*pair.client.layouts, *pair.server.layouts])
     blobs = [nameable.layout for nameable in nameables.values() if nameable.layout.is_blob]
-    calls = set()
+    declarations = set()
     for wish in _joined(wishes):
         if wish.key in nameables and not _is_declared(wish, nameables[wish.key], pair):
-            calls.add(_call(wish, nameables[wish.key]))
+            declarations.add(_declaration(wish, nameables[wish.key]))
         comments += [
-            f"// Leave the local state out of the blob {cpp_string(blob.full_name)}"
+            f"Leave the local state out of the blob {cpp_string(blob.full_name)}"
             for blob in blobs
             if _lies_inside(wish.key, blob.key)
         ]
-    return [*sorted(calls, key=lambda call: (call.startswith("//"), call)), *sorted(set(comments))]
+    if not (declarations or comments):
+        return []
+    in_order = sorted(declarations, key=lambda declared: (declared.is_doubtful, declared))
+    worded = _as_ini if pair.server.is_from_unreal_plugin else _as_cpp
+    return list(worded(in_order, sorted(set(comments))))
+
+
+def _as_cpp(declarations: list[_Declaration], comments: list[str]) -> Iterator[str]:
+    """Yield the advice for a game that calls the recorder itself, with its calls of `SetLocal`.
+
+    One is commented out if the difference may be a desync, as the config's line is.
+    """
+    yield "To keep this out of the checksum too, add on every peer:"
+    for name, mask, is_doubtful in declarations:
+        call = f"Recorder.SetLocal({cpp_string(name)}{f', {mask}' if mask else ''});"
+        yield f"    // {call}  may hide a desync" if is_doubtful else f"    {call}"
+    yield from (f"    // {comment}" for comment in comments)
+
+
+def _as_ini(declarations: list[_Declaration], comments: list[str]) -> Iterator[str]:
+    """Yield the advice for a game that has the Unreal plugin, with the section that this reads.
+
+    A line is commented out if the difference may be a desync, under a comment that says so.
+    """
+    yield "To keep this out of the checksum too, add to Config/DefaultGame.ini:"
+    yield "[Mbsnap]"
+    for name, mask, is_doubtful in declarations:
+        line = f"+Local={name} {mask}".rstrip()
+        yield from (f"; {name} may hide a desync", f";{line}") if is_doubtful else (line,)
+    yield from (f"; {comment}" for comment in comments)
 
 
 def _hidden_by_the_user(
@@ -159,10 +200,13 @@ def _nameables(layouts: list[Layout]) -> dict[str, _Nameable]:
             if member.form == Form.undescribed:
                 continue
             for depth in range(1, len(member.names)):
-                struct = member.names[:depth]
-                name = ".".join((layout.full_name, *struct))
-                key = path_key((*layout.path, *map(member_step, struct)))
-                nameables[key] = _Nameable(name, layout, None)
+                name = ".".join((layout.full_name, *member.names[:depth]))
+                path = *layout.path, *member.steps_to(depth)
+                nameables[path_key(path)] = _Nameable(name, layout, None)
+                if depth in member.containers:  # whose items have no name but the container's
+                    nameables[path_key((*path, ANY_ITEM))] = _Nameable(name, layout, None)
+            if member.is_count:
+                continue
             name = f"{layout.full_name}.{member.given_name}"
             nameables[path_key(layout.path_of(member))] = _Nameable(name, layout, member)
     return nameables
@@ -196,12 +240,7 @@ def _bits_of(wish: _Wish, member: RecordedMember | None) -> int | None:
     return None if bits == member.every_bit else bits
 
 
-def _call(wish: _Wish, nameable: _Nameable) -> str:
-    """Return the C++ statement that makes `nameable` local, as far as `wish` asks.
-
-    It is commented out if the difference may be a desync, as the config's line is.
-    """
+def _declaration(wish: _Wish, nameable: _Nameable) -> _Declaration:
+    """Return what makes `nameable` local, as far as `wish` asks."""
     bits = _bits_of(wish, nameable.member)
-    mask = "" if bits is None else f", {bits:#x}"
-    call = f"Recorder.SetLocal({cpp_string(nameable.name)}{mask});"
-    return f"// {call}  may hide a desync" if wish.is_doubtful else call
+    return _Declaration(nameable.name, "" if bits is None else f"{bits:#x}", wish.is_doubtful)

@@ -15,7 +15,6 @@ FLUSH_ADVICE = (
     "Sums cannot apply ignore_bits, ignore_order or a tolerance.",
     "Under those, a recording fails unless it is flushed at its end.",
 )
-LOCAL_ADVICE = "To keep this out of the checksum too, add on every peer:"
 _PARTS_OF_A_HANDLE = "index", "serial", "serialnumber"
 
 
