@@ -10,6 +10,8 @@ set width 0
 set print thread-events off
 # The recorder may be in a library that is not loaded yet.
 set breakpoint pending on
+# The Unreal plugin would otherwise break for a person at the debugger, which ends a run of this script.
+set environment MBSNAP_TRAP_SCRIPT 1
 
 # The number of the watchpoint, or 0 while there is none.
 set $mbsnap_watchpoint = 0

@@ -5,17 +5,27 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <csignal>
 #include <cstdint>
+#include <cstdlib>
 #include <cwchar>
 #include <cwctype>
+#include <fstream>
 #include <functional>
 #include <iostream>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "Containers/Array.h"
+
 using uint8 = std::uint8_t;
+using int8 = std::int8_t;
+using uint16 = std::uint16_t;
+using int16 = std::int16_t;
+using uint64 = unsigned long long;
 using uint32 = std::uint32_t;
 using int32 = std::int32_t;
 using int64 = long long;
@@ -24,13 +34,20 @@ using TCHAR = wchar_t;
 #define TEXT(Literal) L##Literal
 #define ensureMsgf(Condition, Message) assert((Condition) && Message)
 #define TCHAR_TO_UTF8(Text) FString(Text).Ascii().c_str()
-#define DEFINE_LOG_CATEGORY_STATIC(...)
+#define UTF8_TO_TCHAR(Text) *FString(std::string(Text))
+#define DECLARE_LOG_CATEGORY_EXTERN(...)
+#define DEFINE_LOG_CATEGORY(...)
 #define UE_LOG(Category, Level, ...) (std::cerr << #Level ": " << FString::Printf(__VA_ARGS__).Ascii() << '\n')
 #define UE_CLOG(Condition, ...)                                                                                        \
     if (Condition) UE_LOG(__VA_ARGS__)
 #define THIRD_PARTY_INCLUDES_START
 #define THIRD_PARTY_INCLUDES_END
+#ifndef IS_MONOLITHIC
 #define IS_MONOLITHIC 1
+#endif
+// The engine's is a constant. This one lets a single program play both sorts of build.
+#define UE_BUILD_SHIPPING (std::getenv("SHIPPING") != nullptr)
+#define UE_DEBUG_BREAK() std::raise(SIGTRAP)
 #define MBSNAP_API
 #define USTRUCT()
 #define UPROPERTY(...)
@@ -53,6 +70,11 @@ struct FMath
     {
         return std::max(A, B);
     }
+    template <typename T>
+    static T Min(T A, T B)
+    {
+        return std::min(A, B);
+    }
     static bool IsNaN(double Value) { return std::isnan(Value); }
 };
 
@@ -70,35 +92,10 @@ TUniquePtr<T> MakeUnique(Types&&... Values)
 }
 
 template <typename T>
-class TArray
-{
-    std::vector<T> Items;
-
-public:
-    TArray() = default;
-    TArray(const T* First, int32 Count) : Items(First, First + Count) {}
-    int32 Num() const { return int32(Items.size()); }
-    T* GetData() { return Items.data(); }
-    const T* GetData() const { return Items.data(); }
-    T& operator[](int32 Index) { return Items.at(Index); }
-    const T& operator[](int32 Index) const { return Items.at(Index); }
-    void Add(const T& Item) { Items.push_back(Item); }
-    void Remove(const T& Item) { std::erase(Items, Item); }
-    bool Contains(const T& Item) const { return std::count(begin(), end(), Item); }
-    T& Last() { return Items.at(Items.size() - 1); }
-    T& AddDefaulted_GetRef() { return Items.emplace_back(); }
-    void Append(const T* First, int32 Count) { Items.insert(Items.end(), First, First + Count); }
-    void SetNumUninitialized(int32 Count) { Items.resize(Count); }
-    void RemoveAt(int32 Index) { Items.erase(Items.begin() + Index); }
-    void Empty() { Items.clear(); }
-    auto begin() { return Items.begin(); }
-    auto end() { return Items.end(); }
-    auto begin() const { return Items.begin(); }
-    auto end() const { return Items.end(); }
-};
+using TOptional = std::optional<T>;
 
 template <typename K, typename V>
-class TMap
+struct TMap
 {
     struct FPair
     {
@@ -107,7 +104,6 @@ class TMap
     };
     std::vector<FPair> Pairs;
 
-public:
     V& FindOrAdd(const K& Key, const V& Value = V())
     {
         for (FPair& Pair : Pairs)
@@ -133,7 +129,13 @@ public:
         for (TCHAR& One : Lower.Text) One = std::towlower(One);
         return Lower;
     }
+    FString TrimStartAndEnd() const
+    {
+        const std::wstring Start = Text.substr(0, Text.find_last_not_of(L' ') + 1);
+        return Start.c_str() + std::min(Start.find_first_not_of(L' '), Start.size());
+    }
     bool IsEmpty() const { return Text.empty(); }
+    FString& operator+=(const FString& Other) { return Text += Other.Text, *this; }
     const TCHAR* operator*() const { return Text.c_str(); }
     bool operator==(const FString& Other) const { return Text == Other.Text; }
     FString operator+(const FString& Other) const { return (Text + Other.Text).c_str(); }
@@ -150,7 +152,24 @@ public:
     }
 };
 
-inline bool LexTryParseString(int32& Value, const TCHAR* Text) { return std::swscanf(Text, L"%d", &Value) == 1; }
+// Return the environment's Variable, by which a test says what sort of machine this is, or else Default.
+inline FString Setting(const char* Variable, const char* Default)
+{
+    return std::string(std::getenv(Variable) ? std::getenv(Variable) : Default);
+}
+
+struct FPlatformMisc
+{
+    static FString GetCPUBrand() { return Setting("CPU", "Stand-in CPU   "); }
+    static FString GetEnvironmentVariable(const TCHAR* Name) { return Setting(FString(Name).Ascii().c_str(), ""); }
+    static bool IsDebuggerPresent()
+    {
+        std::ifstream Status("/proc/self/status");
+        std::string Word;
+        while (Status >> Word && Word != "TracerPid:") continue;
+        return Status >> Word && Word != "0";
+    }
+};
 
 enum EName
 {
@@ -158,13 +177,27 @@ enum EName
     NAME_Zlib
 };
 
-struct FName
+// As in the engine, a name is an index that differs between processes, and has the case in which it was first met.
+class FName
 {
-    FName(EName InName) : Name(InName) {}
-    FName(const TCHAR* InText) : Text(InText) {}
-    bool operator==(const FName& Other) const { return Text.ToLower() == Other.Text.ToLower(); }
-    EName Name = NAME_None;
-    FString Text;
+    static std::vector<FString>& Table()
+    {
+        static std::vector<FString> Texts{L"None", L"Zlib"};
+        return Texts;
+    }
+    uint32 Index = NAME_None, Number = 0;
+
+public:
+    FName(EName Name = NAME_None) : Index(Name) {}
+    FName(const TCHAR* Text)
+    {
+        while (Index < Table().size() && !(ToString().ToLower() == FString(Text).ToLower())) ++Index;
+        if (Index == Table().size()) Table().push_back(Text);
+    }
+    bool operator==(const FName&) const = default;
+    bool IsNone() const { return Index == NAME_None; }
+    FString ToString() const { return Table()[Index]; }
+    friend uint32 GetTypeHash(FName Name) { return Name.Index; }
 };
 
 class FArchive
@@ -182,15 +215,20 @@ protected:
 
 struct FProperty;
 
+// What a weak pointer watches. It ends with its object, whatever takes that object's address afterwards.
+using FLifetime = std::shared_ptr<int>;
+
 struct UStruct
 {
     std::string Name;
     std::function<std::string(const void*)> Body;
     int32 Size = 0;
     std::vector<const FProperty*> Properties = {};
+    FLifetime Lifetime = std::make_shared<int>();
+    FName OwnName = *FString(Name);
 
     int32 GetStructureSize() const { return Size; }
-    FName GetFName() const { return *GetName(); }
+    FName GetFName() const { return OwnName; }
     FString GetName() const { return std::wstring(Name.begin(), Name.end()).c_str(); }
 
     void SerializeTaggedProperties(FArchive& Ar, uint8* Data, UStruct*, uint8*) const
@@ -214,12 +252,17 @@ struct UClass : UStruct
 {
 };
 
+// The tests run under AddressSanitizer, so any call on an object that has been deleted ends the program.
 struct UObject
 {
     UClass* GetClass() const { return Class; }
-    FString GetPathName() const { return Path; }
+    FName GetFName() const { return Name; }
+    UObject* GetOuter() const { return Outer; }
+    FString GetPathName() const { return Outer ? Outer->GetPathName() + L"." + Name.ToString() : Name.ToString(); }
     bool IsFullNameStableForNetworking() const { return !bSpawned; }
     UClass* Class = nullptr;
-    const TCHAR* Path = L"";
+    FName Name = {};
+    UObject* Outer = nullptr;
     bool bSpawned = false;
+    FLifetime Lifetime = std::make_shared<int>();
 };

@@ -4,58 +4,22 @@
 
 #include <iostream>
 
-#include "Reflection.h"
+#include "CommonTypes.h"
 
-struct FDeterminism
-{
-    GENERATED_BODY()
-    int32 UniqueID = -1;
-};
-struct FHealth
-{
-    GENERATED_BODY()
-    int32 Current = 100;
-};
-struct FTracing
-{
-    GENERATED_BODY()
-    FMassEntityHandle TraceResult;
-};
-struct FTeam
-{
-    GENERATED_BODY()
-    int32 index = 0;
-};
 struct APlayerState : UObject
 {
     int32 PlayerId = 0;
 };
 
-REFLECT(Determinism, MEMBER(UniqueID), FIELD(UniqueID))
-REFLECT(Health, MEMBER(Current), FIELD(Current))
-REFLECT(Tracing, MEMBER(TraceResult), FIELD(TraceResult))
-REFLECT(Team, MEMBER(index), FIELD(index))
-REFLECT(MassEntityHandle, MEMBER(Index) + MEMBER(SerialNumber), FIELD(Index), FIELD(SerialNumber))
-REFLECT(AgentTaskSnapshotRecord, MEMBER(MyTaskID) + MEMBER(TargetUID))
 REFLECT(MbsnapTasks, MEMBER(TaskRecords))
 REFLECT(MbsnapEntity, MEMBER(Handle) + MEMBER(Fragments))
 REFLECT(MbsnapWorld, MEMBER(Entities) + MEMBER(TaskRecords))
 
 #include "ManualExample.h"  // the test cuts it from docs/capturing.md
-#include "Match.h"
 
-struct FAgent
-{
-    FDeterminism Determinism;
-    FHealth Health;
-    FTracing Tracing;
-    FTeam Team;
-};
-
-// Play the actions on the command line against MbsnapDump.h, or against the plugin's recorder for `match`.
+// Play the actions on the command line against MbsnapDump.h.
 int main(int Count, char** Arguments)
 {
-    if (Arguments[2] == std::string("match")) return PlayMatch(Arguments[1], {Arguments + 3, Arguments + Count});
     const std::string PeerName = Arguments[1];
     const FString Peer = std::wstring(PeerName.begin(), PeerName.end()).c_str();
     const bool bClient = PeerName == "Client";
@@ -65,13 +29,17 @@ int main(int Count, char** Arguments)
     constexpr int32 AgentCount = 200;
     const auto IndexOf = [&](int32 Id) { return bClient ? 1000 - Id : 1 + Id; };
     const auto Manager = std::make_shared<FMassEntityManager>();
-    std::vector<FAgent> Agents(AgentCount);
-    for (int32 Id = 0; Id < AgentCount; ++Id)
+    std::vector<FDeterminism> Ids(AgentCount);
+    std::vector<FHealth> Healths(AgentCount);
+    std::vector<FTracing> Tracings(AgentCount);
+    std::vector<FTeam> Teams(AgentCount);
+    for (int32 Step = 0; Step < AgentCount; ++Step)
     {
-        FAgent& Agent = Agents[Id] = {{Id}, {}, {{IndexOf((Id + 1) % AgentCount), 1}}, {Id % 2}};
-        Manager->Entities[IndexOf(Id)].Fragments = {{FDeterminism::StaticStruct(), &Agent.Determinism},
-            {FHealth::StaticStruct(), &Agent.Health}, {FTracing::StaticStruct(), &Agent.Tracing},
-            {FTeam::StaticStruct(), &Agent.Team}};
+        const int32 Id = bClient ? AgentCount - 1 - Step : Step;
+        Ids[Id] = {Id};
+        Tracings[Id] = {{IndexOf((Id + 1) % AgentCount), 1}};
+        Teams[Id] = {Id % 2};
+        Manager->AddChunk({IndexOf(Id)}).AddColumns(&Ids[Id], &Healths[Id], &Tracings[Id], &Teams[Id]);
     }
 
     TArray<FAgentTaskSnapshotRecord> Records;
@@ -80,15 +48,15 @@ int main(int Count, char** Arguments)
     APlayerState Player{{&PlayerClass}, 1};
     const APlayerState Rival{{&PlayerClass}, 2};
     const FTeam ConstTeam{3};
-    FHealth& Health = Agents[0].Health;
+    FHealth& Health = Healths[0];
     int64 Tick = 0;
 
     std::map<std::string, std::function<void()>> Actions;
     Actions["step"] = [&]
     {
         ++Tick;
-        for (FAgent& Agent : Agents) --Agent.Health.Current;
-        if (bClient && Tick == 7) --Agents[4].Health.Current;
+        for (FHealth& Each : Healths) --Each.Current;
+        if (bClient && Tick == 7) --Healths[4].Current;
     };
     Actions["rewind"] = [&] { Tick -= 2; };
     Actions["heal"] = [&] { Health.Current = 500; };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "MassEntityManager.h"
 
 struct FMassExecutionContext
@@ -10,6 +12,6 @@ struct FMassExecutionContext
         assert(!bFlushDeferredCommands);
     }
     auto& GetEntities() const { return Entities; }
-    FMassEntityHandle GetEntity(int32 Index) const { return Entities.at(Index); }
-    std::vector<FMassEntityHandle> Entities;
+    FMassEntityHandle GetEntity(int32 Index) const { return Entities[Index]; }
+    std::span<const FMassEntityHandle> Entities;
 };

@@ -59,24 +59,24 @@ namespace Tagged
     }
 }
 
-#define MEMBER(Name) Tagged::Property(#Name, Self.Name)
+#define MEMBER(Name) Tagged::Property(#Name, Value.Name)
 #define BODY(Type, Members)                                                                                            \
     [](const void* Data)                                                                                               \
     {                                                                                                                  \
-        [[maybe_unused]] auto& Self = *static_cast<const Type*>(Data);                                                 \
+        [[maybe_unused]] auto& Value = *static_cast<const Type*>(Data);                                                \
         return Members + Tagged::Text("None");                                                                         \
     }
 #define FIELD(Name) Describe<decltype(Self::Name)>(#Name, offsetof(Self, Name))
 
-// MEMBERs are for the tagged form, and FIELDs for those who walk the type.
+// MEMBERs are for the tagged form, and FIELDs for those who walk the type. A type may hold an array of itself, so it
+// exists before its fields do.
 #define REFLECT(Name, Members, ...)                                                                                    \
     UScriptStruct* F##Name::StaticStruct()                                                                             \
     {                                                                                                                  \
-        static UScriptStruct Struct{{#Name, BODY(F##Name, Members), sizeof(F##Name), []                                \
-        {                                                                                                              \
-            using Self [[maybe_unused]] = F##Name;                                                                     \
-            return std::vector<const FProperty*>{__VA_ARGS__};                                                         \
-        }()}};                                                                                                         \
+        using Self [[maybe_unused]] = F##Name;                                                                         \
+        static UScriptStruct& Struct = *new UScriptStruct{{#Name, BODY(F##Name, Members), sizeof(F##Name)}};           \
+        static bool bHasFields = false;                                                                                \
+        if (!bHasFields) bHasFields = true, Struct.Properties = {__VA_ARGS__};                                         \
         return &Struct;                                                                                                \
     }
 #define FIELDS(Name, ...) REFLECT(Name, Tagged::Bytes(), __VA_ARGS__)

@@ -1,34 +1,24 @@
-// Describes reflected structs to the recorder, so that equal state gives equal bytes in every process.
+// Describes reflected structs to the recorder. That is done once for each type, so a tick does no reflection.
 #pragma once
 
-#include "MbsnapMatchRecorder.h"
-
-THIRD_PARTY_INCLUDES_START
-#include "MbsnapRecorder.h"
-THIRD_PARTY_INCLUDES_END
+#include "MbsnapColumns.h"
 
 namespace Mbsnap
 {
-    // Return Unreal's Text as the UTF-8 that the recorder takes.
-    std::string Utf8(const FString& Text);
-
     // Turns reflected properties into the recorder's members. Those call back into it, so it must outlive them.
-    struct FLayouts
+    class FLayouts
     {
-        // Return a member for each UPROPERTY of Struct, for FlightRecorder::AddType.
-        std::vector<Member> MembersOf(const UScriptStruct* Struct) const;
+    public:
+        FLayouts(const FMassEntityManager& Manager, const FIdOf& IdOf, EPointers Pointers, bool bInUsesShortcuts);
 
-        const FMassEntityManager& Manager;
-        const FIdOf& IdOf;
+        // Return the members for each UPROPERTY of Struct but the one named LeftOut, for FlightRecorder::AddType.
+        std::vector<Member> MembersOf(const UScriptStruct* Struct, FName LeftOut = FName());
 
     private:
-        Member MemberOf(const FProperty* Property) const;
-        Member::Reader HandlesReader(const FProperty* Property) const;
-        Member::Reader TextReader(const FProperty* Property) const;
-        int32 IdAt(const void* Handle) const;
-        std::string TextOf(const FProperty* Property, const void* Value) const;
-        std::string TextOfItems(const FProperty* Item, const void* First, int32 Count) const;
-        std::string TextOfStruct(const UScriptStruct* Struct, const void* Value) const;
-        std::string TextOfSetOrMap(const FProperty* Property, const void* Value) const;
+        void AddMembers(const FProperty* Property, std::vector<Member>& Members);
+        std::size_t AddWholeItems(const FProperty* Property, std::vector<Member>& Members);
+
+        FColumnMaker Columns;
+        bool bUsesShortcuts;
     };
 }

@@ -1,124 +1,155 @@
 #include "MbsnapMatchRecorder.h"
 
-#include "HAL/IConsoleManager.h"
-#include "MassExecutionContext.h"
-#include "MbsnapLayouts.h"
-#include "Misc/DateTime.h"
-#include "Misc/EngineVersionComparison.h"
-#include "Modules/ModuleManager.h"
-
-THIRD_PARTY_INCLUDES_START
-#include "Compression/lz4.h"
-THIRD_PARTY_INCLUDES_END
-
-#include <unordered_map>
-
-IMPLEMENT_MODULE(FDefaultModuleImpl, Mbsnap)
-DEFINE_LOG_CATEGORY_STATIC(LogMbsnap, Log, All);
-
-// How to ask an archetype's composition for one sort of its types, which differs between engine versions.
-#if UE_VERSION_OLDER_THAN(5, 7, 0)
-#define MBSNAP_TYPES(Name, BitSet) Name
-#elif UE_VERSION_OLDER_THAN(5, 8, 0)
-#define MBSNAP_TYPES(Name, BitSet) Get##Name()
-#else
-#define MBSNAP_TYPES(Name, BitSet) GetElementsBitSet().Get<BitSet>()
-#endif
+#include "MbsnapFrames.h"
+#include "MbsnapSettings.h"
 
 namespace Mbsnap
 {
-    // The editor can play several peers in one process, and a command is for them all.
-    static TArray<FMatchRecorder*> AllRecorders;
-
-    // Return options that give the recorder's work to the engine's task system, and compress with its LZ4 if possible.
-    static RecorderOptions EngineOptions()
+    // Log where the recorder has found a difference, as in "Mismatch in tick 249: Vitals.Health, id 37".
+    static void LogMismatch(const Mismatch& At)
     {
-        RecorderOptions Options;
-        Options.Worker = [](std::function<void()> Task)
+        std::string Text = "Mismatch in tick " + std::to_string(At.Tick);
+        Text += At.Checkpoint.empty() ? "" : " at " + At.Checkpoint;
+        if (At.Member.empty())
         {
-            UE::Tasks::Launch(TEXT("MbsnapRecord"), MoveTemp(Task), UE::Tasks::ETaskPriority::BackgroundHigh);
-        };
-        // FCompression's zlib and LZ4 are too slow for a large frame in every tick, and a late worker
-        // costs sums. Core's fast LZ4 is not exported from its DLL, so the editor keeps frames as they are.
-#if IS_MONOLITHIC
-        Options.Compress = [](const std::string& Raw, std::string& Out)
+            Text += At.Id ? ": an entity on one side only" : ": another peer's checksum differs";
+        }
+        else
         {
-            const int RawSize = static_cast<int>(Raw.size());
-            const int MostBytes = LZ4_compressBound(RawSize);
-            Out.resize(MostBytes);
-            Out.resize(LZ4_compress_default(Raw.data(), Out.data(), RawSize, MostBytes));
-            return !Out.empty();
-        };
-#endif
-        return Options;
+            Text += ": " + At.Member;
+        }
+        Text += At.Id ? ", id " + std::to_string(*At.Id) : "";
+        UE_LOG(LogMbsnap, Error, TEXT("%s"), UTF8_TO_TCHAR(Text.c_str()));
     }
 
-    // Return Saved/Recordings/<time>/<Peer>.mbrec, with a number after the time if that file exists. It is a full path,
-    // because the recorder does not open it through the engine.
-    static FString UnusedPath(const FString& Peer)
+    // Log the Address and Size of the trap's value, or that the trap is over if that is null. Then stop in a debugger,
+    // if one is attached, so that the user can set a data breakpoint, or delete it.
+    static void StopAtTrap(const void* Address, std::size_t Size)
     {
-        const FString Saved = FPaths::ConvertRelativePathToFull(FPaths::ProjectSavedDir());
-        const FString Folder = Saved / TEXT("Recordings") / FDateTime::UtcNow().ToString();
-        const FString File = FPaths::MakeValidFileName(Peer) + TEXT(".mbrec");
-        FString Path = Folder / File;
-        for (int32 Number = 2; FPaths::FileExists(Path); ++Number)
+        const uint64 AsNumber = reinterpret_cast<std::uintptr_t>(Address);
+        UE_CLOG(Address != nullptr, LogMbsnap, Display, TEXT("Trap: watch %d bytes at 0x%llx"),
+            static_cast<int32>(Size), AsNumber);
+        UE_CLOG(Address == nullptr, LogMbsnap, Display, TEXT("Trap: its tick is over"));
+        // MbsnapTrap.gdb stops in this function, and no optimiser can inline a call through a volatile pointer.
+        const auto volatile StopHere = &MbsnapTrap;
+        StopHere(Address, Size);
+        const bool bIsUnderThatScript = !FPlatformMisc::GetEnvironmentVariable(TEXT("MBSNAP_TRAP_SCRIPT")).IsEmpty();
+        if (FPlatformMisc::IsDebuggerPresent() && !bIsUnderThatScript)
         {
-            Path = (Folder + FString::Printf(TEXT("-%d"), Number)) / File;
+            UE_DEBUG_BREAK();
         }
-        return Path;
+    }
+
+    // Return a Command that fits a recording. A longer one ends with a checksum of it all, so that peers whose orders
+    // differ only in the last of many units still have different texts.
+    static std::string FittedCommand(const std::string& Command)
+    {
+        constexpr std::size_t RoomForChecksum = 32;
+        if (Command.size() <= Detail::MostTextBytes)
+        {
+            return Command;
+        }
+        const std::string Start = Command.substr(0, Detail::MostTextBytes - RoomForChecksum);
+        return Start + "... checksum " + std::to_string(Detail::Crc32(Command));
     }
 
     // All that exists only between Start and Stop. It is defined here to keep MbsnapRecorder.h out of the game's code.
     struct FMatchRecorder::FRecording
     {
-        FLayouts Layouts;
-        FlightRecorder File;
-        std::unordered_map<const UScriptStruct*, FlightRecorder::Type> Types;
-
-        // Return the recorder's type for Struct, which is described when it is first met. A tag has no members.
-        FlightRecorder::Type TypeOf(const UScriptStruct* Struct, bool bIsTag)
+        // Open the file of Owner's peer, which holds the last TicksToKeep ticks whole.
+        FRecording(FMatchRecorder& Owner, int32 TicksToKeep, const FSwitches& Switches)
+            : Path(UnusedPath(Owner.Match, Owner.Peer, Switches)),
+              bAwaitsTrap(!Switches.Trap.IsEmpty()),
+              File(Utf8(Path), static_cast<std::size_t>(FMath::Max(TicksToKeep, 0)), Options(Owner, Switches)),
+              Filler(File, Owner.Manager, Owner.IdOf, Switches.bUsesShortcuts)
         {
-            const auto [Entry, bIsNew] = Types.try_emplace(Struct);
-            if (bIsNew)
-            {
-                const std::string Name = Utf8(Struct->GetName());
-                Entry->second = bIsTag ? File.AddTag(Name)
-                                       : File.AddType(Name, Struct->GetStructureSize(), Layouts.MembersOf(Struct));
-            }
-            return Entry->second;
+            RecordFacts(File);
+            DeclareLocalState(File);
         }
+
+        // Return the options for the file, with which it reports to the log and to Owner.
+        RecorderOptions Options(FMatchRecorder& Owner, const FSwitches& Switches)
+        {
+            RecorderOptions Made = OptionsFor(Switches);
+            Made.OnMismatch = [&Owner](const Mismatch& At)
+            {
+                LogMismatch(At);
+                Owner.UntoldMismatches.Add(At.Tick);
+            };
+            Made.OnTrap = [this](const void* Address, std::size_t Size)
+            {
+                bAwaitsTrap = false;
+                StopAtTrap(Address, Size);
+            };
+            return Made;
+        }
+
+        FString Path;
+        bool bAwaitsTrap;
+        bool bLastFrameHadTasks = false;
+        FlightRecorder File;
+        FFrameFiller Filler;
     };
 
-    // Remember what to record for the peer named InPeer, and let the console commands find this recorder.
-    FMatchRecorder::FMatchRecorder(
-        const FString& InPeer, FMassEntityManager& InManager, const FMassEntityQuery& InQuery, FIdOf InIdOf)
-        : Peer(InPeer), Manager(InManager), Query(InQuery), IdOf(MoveTemp(InIdOf))
+    // Remember what to record, let the console commands find this recorder, and start it if a switch says so.
+    FMatchRecorder::FMatchRecorder(const FString& InPeer, FMassEntityManager& InManager,
+        const FMassFragmentRequirements& Required, FIdOf InIdOf, const FString& InMatch)
+        : Peer(InPeer), Match(InMatch), Manager(InManager), Query(InManager.AsShared()), IdOf(MoveTemp(InIdOf))
     {
+        // A processor's query asserts outside that processor, and so does a copy. Its requirements alone do not.
+        static_cast<FMassFragmentRequirements&>(Query) = Required;
         AllRecorders.Add(this);
+        if (const std::optional<int32> TicksToKeep = FSwitches().TicksToKeep)
+        {
+            Start(*TicksToKeep);
+        }
     }
 
-    // Hide this recorder from the console commands. An open file is closed as by Stop.
+    // Close an open file as Stop does, but without calling a game that is going away.
     FMatchRecorder::~FMatchRecorder()
     {
+        OnMismatch = nullptr;
+        Stop();
         AllRecorders.Remove(this);
     }
 
-    // Open a new recording that holds the last TicksToKeep ticks whole, and log its path, unless one is open.
+    // Open a new recording that holds the last TicksToKeep ticks whole, unless one is open. Log where it is, or else
+    // what is wrong.
     void FMatchRecorder::Start(int32 TicksToKeep)
+    {
+        if (Recording)
+        {
+            return;
+        }
+        if (!Query.CheckValidity())
+        {
+            UE_LOG(LogMbsnap, Error, TEXT("Not recording: the query must require a fragment or a tag"));
+            return;
+        }
+        const FSwitches Switches;
+        Recording = MakeUnique<FRecording>(*this, TicksToKeep, Switches);
+        // It goes on without a file, since the checksums need none and each write tries again.
+        const bool bHasFile = FPaths::FileExists(Recording->Path);
+        UE_CLOG(bHasFile, LogMbsnap, Display, TEXT("Recording to %s"), *Recording->Path);
+        UE_CLOG(!bHasFile, LogMbsnap, Error, TEXT("Could not create %s"), *Recording->Path);
+        const bool bLacksExpected = !Switches.Expect.IsEmpty() && !FPaths::FileExists(Switches.Expect);
+        UE_CLOG(bLacksExpected, LogMbsnap, Error, TEXT("-MbsnapExpect names no file: %s"), *Switches.Expect);
+    }
+
+    // Close the recording, if one is open. A replay that logs no mismatch seems to agree, so log if it could not tell.
+    void FMatchRecorder::Stop()
     {
         if (!Recording)
         {
-            const FString Path = UnusedPath(Peer);
-            const auto KeptTicks = static_cast<std::size_t>(FMath::Max(TicksToKeep, 0));
-            Recording.Reset(new FRecording{{Manager, IdOf}, {Utf8(Path), KeptTicks, EngineOptions()}, {}});
-            UE_LOG(LogMbsnap, Display, TEXT("Recording to %s"), *Path);
+            return;
         }
-    }
-
-    // Close the recording, if one is open. Frames that were not flushed are not written.
-    void FMatchRecorder::Stop()
-    {
+        Recording->File.Wait();
+        UE_CLOG(Recording->bAwaitsTrap, LogMbsnap, Error, TEXT("The trap never fired. `mbsnap inspect %s` says why"),
+            *Recording->Path);
+        UE_CLOG(!Recording->bAwaitsTrap && HasFailed(), LogMbsnap, Error,
+            TEXT("A write or a check has failed. `mbsnap inspect %s` says why"), *Recording->Path);
         Recording.Reset();
+        TellOfMismatches();
     }
 
     // Return whether a recording is open, as it is between Start and Stop.
@@ -132,12 +163,8 @@ namespace Mbsnap
     {
         if (Recording)
         {
-            // Even if there are none, so that a lost task is not a lost blob.
-            const TArray<uint8> Bytes = Private::OfStruct(FMbsnapTasks{Tasks}).Bytes;
             Recording->File.Begin(Tick);
-            Recording->File.AddBlob("Tasks", Bytes.GetData(), Bytes.Num());
-            AddEntities();
-            Recording->File.End();
+            EndFrame(&Tasks);
         }
     }
 
@@ -147,8 +174,71 @@ namespace Mbsnap
         if (Recording)
         {
             Recording->File.Begin(Tick, Utf8(Name));
-            AddEntities();
-            Recording->File.End();
+            EndFrame(nullptr);
+        }
+    }
+
+    // Record the checkpoint Name, which must equal the frame before it, if a recording is open. It has the Tasks only
+    // if that frame had tasks, or the two could never be equal.
+    void FMatchRecorder::CheckUnchanged(int64 Tick, const FString& Name, const TArray<FAgentTaskSnapshotRecord>& Tasks)
+    {
+        if (Recording)
+        {
+            Recording->File.BeginUnchanged(Tick, Utf8(Name));
+            EndFrame(Recording->bLastFrameHadTasks ? &Tasks : nullptr);
+        }
+    }
+
+    // Return the checksum of the end of Tick, or nothing if no recording is open or the worker has not got that far.
+    TOptional<uint64> FMatchRecorder::Checksum(int64 Tick) const
+    {
+        const std::optional<std::uint64_t> Sum = Recording ? Recording->File.Checksum(Tick) : std::nullopt;
+        return Sum ? TOptional<uint64>(static_cast<uint64>(*Sum)) : TOptional<uint64>();
+    }
+
+    // Compare another peer's checksum of Tick with ours, if a recording is open.
+    void FMatchRecorder::Check(int64 Tick, uint64 TheirSum)
+    {
+        if (Recording)
+        {
+            Recording->File.Check(Tick, TheirSum);
+            TellOfMismatches();
+        }
+    }
+
+    // Record that the server's state of Tick has replaced ours, if a recording is open.
+    void FMatchRecorder::Resync(int64 Tick)
+    {
+        if (Recording)
+        {
+            Recording->File.Resync(Tick);
+        }
+    }
+
+    // Record that our own state of the end of Tick has been restored, if a recording is open.
+    void FMatchRecorder::Rewind(int64 Tick)
+    {
+        if (Recording)
+        {
+            Recording->File.Rewind(Tick);
+        }
+    }
+
+    // Record a Player's Command in Tick, if a recording is open.
+    void FMatchRecorder::Input(int64 Tick, int32 Player, const FString& Command)
+    {
+        if (Recording)
+        {
+            Recording->File.Input(Tick, Player, FittedCommand(Utf8(Command)));
+        }
+    }
+
+    // Record this peer's Value for Name, if a recording is open.
+    void FMatchRecorder::Fact(const FString& Name, const FString& Value)
+    {
+        if (Recording)
+        {
+            Recording->File.Fact(Utf8(Name), Utf8(Value));
         }
     }
 
@@ -164,115 +254,55 @@ namespace Mbsnap
     // Have the worker write the frames that are held. Return false if stopped, or if a write has failed so far.
     bool FMatchRecorder::Flush()
     {
-        return Recording && Recording->File.Flush();
+        const bool bHasWrittenAll = Recording && Recording->File.Flush();
+        TellOfMismatches();
+        return bHasWrittenAll;
     }
 
-    // Add every entity that the query matches to the open frame, a chunk at a time.
-    void FMatchRecorder::AddEntities()
+    // Return once every frame is summed and judged and every flush is written, if a recording is open.
+    void FMatchRecorder::Wait()
     {
-        // Running deferred commands here would make a peer that records differ from one that does not.
-        constexpr bool bFlushDeferredCommands = false;
-        FMassExecutionContext Context(Manager, 0.0f, bFlushDeferredCommands);
-        const auto Add = [this](FMassExecutionContext& Chunk)
+        if (Recording)
         {
-            AddChunk(Chunk);
-        };
-#if UE_VERSION_OLDER_THAN(5, 6, 0)
-        Query.ForEachEntityChunk(Manager, Context, Add);
-#else
-        Query.ForEachEntityChunk(Context, Add);
-#endif
-    }
-
-    // Add all the fragments and tags of one Chunk's entities to the open frame, except the types in Skipped.
-    void FMatchRecorder::AddChunk(const FMassExecutionContext& Chunk)
-    {
-        std::vector<int32> Ids;
-        for (const FMassEntityHandle Entity : Chunk.GetEntities())
-        {
-            Ids.push_back(IdOf(Entity));
+            Recording->File.Wait();
+            TellOfMismatches();
         }
-        if (Ids.empty())
+    }
+
+    // Return whether a recording is open in which a write has failed, or a check could not be made.
+    bool FMatchRecorder::HasFailed() const
+    {
+        return Recording && Recording->File.HasFailed();
+    }
+
+    // Fill the frame that has been begun with the entities, and with the Tasks unless that is null, and end it.
+    void FMatchRecorder::EndFrame(const TArray<FAgentTaskSnapshotRecord>* Tasks)
+    {
+        Recording->Filler.AddEntities(Query, Skipped);
+        if (Tasks)
+        {
+            Recording->Filler.AddTasks(*Tasks);
+        }
+        Recording->bLastFrameHadTasks = Tasks != nullptr;
+        Recording->File.End();
+        TellOfMismatches();
+    }
+
+    // Call OnMismatch for each mismatch that the game has not heard of. This is each caller's last step, and works on
+    // copies, because the game may answer by stopping or destroying this recorder.
+    void FMatchRecorder::TellOfMismatches()
+    {
+        if (UntoldMismatches.Num() == 0)
         {
             return;
         }
-        // A chunk has each fragment as an array, and one value of each shared one. So its first entity
-        // leads to them all, and the query need not name every type beforehand.
-        const FMassEntityHandle First = Chunk.GetEntity(0);
-        const auto OwnFragment = [&](const UScriptStruct* Struct)
+        const TArray<int64> Ticks = std::exchange(UntoldMismatches, {});
+        if (const TFunction<void(int64)> Tell = OnMismatch)
         {
-            return Manager.GetFragmentDataStruct(First, Struct).GetMemory();
-        };
-        const auto SharedFragment = [&](const UScriptStruct* Struct)
-        {
-            return Manager.GetSharedFragmentDataStruct(First, Struct).GetMemory();
-        };
-        const auto ConstSharedFragment = [&](const UScriptStruct* Struct)
-        {
-            return Manager.GetConstSharedFragmentDataStruct(First, Struct).GetMemory();
-        };
-        const auto NoMemory = [](const UScriptStruct*)
-        {
-            return nullptr;
-        };
-
-        // Record each of Types with AddFunction, which is Add or AddShared, from where MemoryOf says that it lies.
-        const auto AddAll = [&](const auto& Types, auto AddFunction, auto MemoryOf)
-        {
-            Types.ExportTypes([&](const UScriptStruct* Struct)
+            for (const int64 Tick : Ticks)
             {
-                if (!Skipped.Contains(Struct))
-                {
-                    const void* Memory = MemoryOf(Struct);
-                    const FlightRecorder::Type Type = Recording->TypeOf(Struct, Memory == nullptr);
-                    (Recording->File.*AddFunction)(Type, Ids.data(), Memory, Ids.size());
-                }
-                return true;
-            });
-        };
-        const FMassArchetypeHandle Archetype = Manager.GetArchetypeForEntity(First);
-        const FMassArchetypeCompositionDescriptor& Composition = Manager.GetArchetypeComposition(Archetype);
-        AddAll(Composition.MBSNAP_TYPES(Fragments, FMassFragmentBitSet), &FlightRecorder::Add, OwnFragment);
-        AddAll(Composition.MBSNAP_TYPES(SharedFragments, FMassSharedFragmentBitSet), &FlightRecorder::AddShared,
-            SharedFragment);
-        AddAll(Composition.MBSNAP_TYPES(ConstSharedFragments, FMassConstSharedFragmentBitSet),
-            &FlightRecorder::AddShared, ConstSharedFragment);
-        AddAll(Composition.MBSNAP_TYPES(Tags, FMassTagBitSet), &FlightRecorder::Add, NoMemory);
-    }
-
-    // Run the console command mbsnap.Start on every recorder. Its optional argument is how many ticks to keep whole.
-    static void StartAll(const TArray<FString>& Arguments)
-    {
-        int32 TicksToKeep = FMatchRecorder::DefaultTicksToKeep;
-        if (Arguments.Num() != 0 && (!LexTryParseString(TicksToKeep, *Arguments[0]) || TicksToKeep < 0))
-        {
-            UE_LOG(LogMbsnap, Error, TEXT("Not a number of ticks: %s"), *Arguments[0]);
-            return;
-        }
-        UE_CLOG(AllRecorders.Num() == 0, LogMbsnap, Error, TEXT("The game has made no Mbsnap::FMatchRecorder"));
-        for (FMatchRecorder* Recorder : AllRecorders)
-        {
-            Recorder->Start(TicksToKeep);
-        }
-    }
-
-    // Run the console command mbsnap.Flush on every recorder, and log why any of them could not flush.
-    static void FlushAll()
-    {
-        for (FMatchRecorder* Recorder : AllRecorders)
-        {
-            if (!Recorder->Flush())
-            {
-                const bool bIsRecording = Recorder->IsRecording();
-                UE_CLOG(bIsRecording, LogMbsnap, Error, TEXT("A write to the recording has failed"));
-                UE_CLOG(!bIsRecording, LogMbsnap, Error, TEXT("Not recording: run mbsnap.Start"));
+                Tell(Tick);
             }
         }
     }
-
-    static FAutoConsoleCommand StartCommand(TEXT("mbsnap.Start"),
-        TEXT("Starts recording. Optional: how many ticks to keep whole."),
-        FConsoleCommandWithArgsDelegate::CreateStatic(&StartAll));
-    static FAutoConsoleCommand FlushCommand(TEXT("mbsnap.Flush"), TEXT("Writes the ticks that are kept whole."),
-        FConsoleCommandDelegate::CreateStatic(&FlushAll));
 }

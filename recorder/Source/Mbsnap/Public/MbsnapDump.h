@@ -3,7 +3,12 @@
 #pragma once
 
 #include "CoreMinimal.h"
+// Add-ons include MassBattle's task headers from this subfolder, but none shows where this one lies.
+#if __has_include("Tasks/MassBattleBPTaskSnapshot.h")
+#include "Tasks/MassBattleBPTaskSnapshot.h"
+#else
 #include "MassBattleBPTaskSnapshot.h"
+#endif
 #include "MassEntityManager.h"
 #include "Misc/Compression.h"
 #include "Misc/FileHelper.h"

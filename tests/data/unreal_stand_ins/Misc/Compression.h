@@ -40,7 +40,7 @@ struct FCompression
         }
         for (uint32 Byte : {AdlerHigh >> 8, AdlerHigh, AdlerLow >> 8, AdlerLow}) Stream.push_back(uint8(Byte));
 
-        if (FormatName.Name != NAME_Zlib || int32(Stream.size()) > CompressedSize || std::getenv("FAIL_COMPRESSION"))
+        if (FormatName != NAME_Zlib || int32(Stream.size()) > CompressedSize || std::getenv("FAIL_COMPRESSION"))
             return false;
         CompressedSize = int32(Stream.size());
         std::copy(Stream.begin(), Stream.end(), static_cast<uint8*>(CompressedBuffer));

@@ -4,7 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "CoreMinimal.h"
+#include "UObject/SoftObjectPtr.h"
+#include "UObject/WeakObjectPtrTemplates.h"
 
 enum
 {
@@ -20,14 +21,10 @@ struct FProperty
         return dynamic_cast<const T*>(this);
     }
     FString GetName() const { return Name; }
+    FName GetFName() const { return *GetName(); }
     int32 GetOffset_ForInternal() const { return Offset; }
     int32 GetElementSize() const { return ItemSize; }
     int32 GetSize() const { return ItemSize * ArrayDim; }
-    template <typename T>
-    const T* ContainerPtrToValuePtr(const void* Container) const
-    {
-        return static_cast<const uint8*>(Container) + Offset;
-    }
     void ExportTextItem_Direct(FString& Out, const void* Value, const void*, UObject*, int32) const
     {
         Out = Export(Value);
@@ -47,20 +44,9 @@ const T* CastField(const FProperty* Property)
     return dynamic_cast<const T*>(Property);
 }
 
-struct FNumericProperty : FProperty
-{
-    virtual bool IsFloatingPoint() const = 0;
-    virtual double GetFloatingPointPropertyValue(const void* Value) const = 0;
-};
-
 template <typename T>
-struct TNumeric : FNumericProperty
+struct TNumeric : FProperty
 {
-    bool IsFloatingPoint() const override { return std::is_floating_point_v<T>; }
-    double GetFloatingPointPropertyValue(const void* Value) const override
-    {
-        return double(*static_cast<const T*>(Value));
-    }
 };
 
 using FInt8Property = TNumeric<std::int8_t>;
@@ -70,7 +56,7 @@ using FUInt16Property = TNumeric<std::uint16_t>;
 using FIntProperty = TNumeric<int32>;
 using FUInt32Property = TNumeric<uint32>;
 using FInt64Property = TNumeric<int64>;
-using FUInt64Property = TNumeric<std::uint64_t>;
+using FUInt64Property = TNumeric<uint64>;
 using FFloatProperty = TNumeric<float>;
 using FDoubleProperty = TNumeric<double>;
 
@@ -90,6 +76,12 @@ struct FEnumProperty : FProperty
 struct FStrProperty : FProperty
 {
 };
+struct FNameProperty : FProperty
+{
+};
+struct FInterfaceProperty : FProperty
+{
+};
 struct FStructProperty : FProperty
 {
     UScriptStruct* Struct;
@@ -105,13 +97,35 @@ struct FSetProperty : FProperty
 struct FMapProperty : FProperty
 {
     const FProperty *KeyProp, *ValueProp;
+    struct
+    {
+        int32 ValueOffset;
+    } MapLayout;
 };
 struct FObjectPropertyBase : FProperty
 {
-    UObject* GetObjectPropertyValue(const void* Value) const { return *static_cast<UObject* const*>(Value); }
+    virtual const UObject* GetObjectPropertyValue(const void* Value) const = 0;
+};
+struct FObjectProperty : FObjectPropertyBase
+{
+    const UObject* GetObjectPropertyValue(const void* Value) const override
+    {
+        return *static_cast<UObject* const*>(Value);
+    }
+};
+struct FWeakObjectProperty : FObjectPropertyBase
+{
+    const UObject* GetObjectPropertyValue(const void* Value) const override
+    {
+        return static_cast<const TWeakObjectPtr<UObject>*>(Value)->Get();
+    }
 };
 struct FSoftObjectProperty : FObjectPropertyBase
 {
+    const UObject* GetObjectPropertyValue(const void* Value) const override
+    {
+        return static_cast<const FSoftObjectPtr*>(Value)->Loaded;
+    }
 };
 
 struct FOptionalProperty : FProperty
@@ -124,29 +138,38 @@ struct FOptionalProperty : FProperty
     const FProperty* Inner;
 };
 
-// A map's items are its keys and values in turn.
-template <typename T, int32 Step = 1>
+class FScriptArrayHelper
+{
+    const FScriptArray* Array;
+    int32 ItemSize;
+
+public:
+    FScriptArrayHelper(const FArrayProperty* Property, const void* Value)
+        : Array(static_cast<const FScriptArray*>(Value)), ItemSize(Property->Inner->GetElementSize())
+    {
+    }
+    int32 Num() const { return Array->Count; }
+    uint8* GetRawPtr(int32 Index) { return static_cast<uint8*>(Array->Data) + Index * ItemSize; }
+};
+
+template <typename T>
 struct THelper
 {
     struct FIterator
     {
-        explicit FIterator(const THelper& Of) : End(Of.Num()) {}
+        explicit FIterator(const THelper& Of) : End(Of.Items.size()) {}
         explicit operator bool() const { return At < End; }
-        void operator++() { At += Step; }
-        int32 End, At = 0;
+        void operator++() { ++At; }
+        std::size_t End, At = 0;
     };
     THelper(const T* Property, const void* Value) : Items(Property->Items(Value)) {}
-    int32 Num() const { return int32(Items.size()); }
-    const uint8* GetRawPtr(int32 Index) { return Items.at(Index); }
     const uint8* GetElementPtr(FIterator It) { return Items.at(It.At); }
-    const uint8* GetKeyPtr(FIterator It) { return Items.at(It.At); }
-    const uint8* GetValuePtr(FIterator It) { return Items.at(It.At + 1); }
+    const uint8* GetPairPtr(FIterator It) { return Items.at(It.At); }
     std::vector<const uint8*> Items;
 };
 
-using FScriptArrayHelper = THelper<FArrayProperty>;
 using FScriptSetHelper = THelper<FSetProperty>;
-using FScriptMapHelper = THelper<FMapProperty, 2>;
+using FScriptMapHelper = THelper<FMapProperty>;
 
 template <typename T>
 struct TFieldIterator
@@ -163,10 +186,14 @@ template <typename T>
 struct TSet : std::vector<T>
 {
 };
-struct FSoftObjectPtr
+struct FScriptInterface
 {
-    UObject* Loaded;
-    FString Path;
+    UObject* Object;
+    void* Interface;
+};
+struct FText
+{
+    FString Shown;
 };
 
 template <typename T>
@@ -185,8 +212,6 @@ P* WithItems()
         {
             if (All) Add(*All);
         }
-        else if constexpr (std::is_same_v<P, FMapProperty>)
-            for (auto& Pair : All) Add(Pair.Key), Add(Pair.Value);
         else
             for (auto& Item : All) Add(Item);
         return Items;
@@ -197,7 +222,7 @@ P* WithItems()
 template <typename T>
 FProperty* Make(TArray<T>*)
 {
-    auto* P = WithItems<FArrayProperty, TArray<T>>();
+    auto* P = new FArrayProperty;
     P->Inner = Describe<T>();
     return P;
 }
@@ -221,21 +246,26 @@ FProperty* Make(TMap<K, V>*)
     auto* P = WithItems<FMapProperty, TMap<K, V>>();
     P->KeyProp = Describe<K>();
     P->ValueProp = Describe<V>();
+    using FPair = TMap<K, V>::FPair;
+    P->MapLayout.ValueOffset = offsetof(FPair, Value);
     return P;
 }
 inline FProperty* Make(bool*) { return new FBoolProperty; }
 inline FProperty* Make(FString*) { return new FStrProperty; }
-inline FProperty* Make(UObject**) { return new FObjectPropertyBase; }
-inline FProperty* Make(FName*)
+inline FProperty* Make(FName*) { return new FNameProperty; }
+inline FProperty* Make(UObject**) { return new FObjectProperty; }
+inline FProperty* Make(TWeakObjectPtr<UObject>*) { return new FWeakObjectProperty; }
+inline FProperty* Make(FSoftObjectPtr*) { return new FSoftObjectProperty; }
+inline FProperty* Make(FScriptInterface*)
 {
-    auto* P = new FProperty;
-    P->Export = [](const void* Value) { return static_cast<const FName*>(Value)->Text; };
+    auto* P = new FInterfaceProperty;
+    P->Export = [](const void* Value) { return static_cast<const FScriptInterface*>(Value)->Object->GetPathName(); };
     return P;
 }
-inline FProperty* Make(FSoftObjectPtr*)
+inline FProperty* Make(FText*)
 {
-    auto* P = new FSoftObjectProperty;
-    P->Export = [](const void* Value) { return static_cast<const FSoftObjectPtr*>(Value)->Path; };
+    auto* P = new FProperty;
+    P->Export = [](const void* Value) { return static_cast<const FText*>(Value)->Shown; };
     return P;
 }
 
@@ -256,9 +286,7 @@ FProperty* Make(T*)
     }
     else
     {
-        auto* P = new TNumeric<T>;
-        P->Export = [](const void* Value) { return FString(std::to_string(*static_cast<const T*>(Value))); };
-        return P;
+        return new TNumeric<T>;
     }
 }
 

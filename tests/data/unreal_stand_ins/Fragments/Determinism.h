@@ -1,0 +1,9 @@
+#pragma once
+
+#include "CoreMinimal.h"
+
+struct FDeterminism
+{
+    GENERATED_BODY()
+    int32 UniqueID = -1;
+};

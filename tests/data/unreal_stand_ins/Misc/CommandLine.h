@@ -1,0 +1,12 @@
+#pragma once
+
+#include "CoreMinimal.h"
+
+struct FCommandLine
+{
+    static const TCHAR* Get()
+    {
+        static const FString Line = Setting("COMMAND_LINE", "");
+        return *Line;
+    }
+};
