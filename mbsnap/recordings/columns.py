@@ -233,12 +233,16 @@ def _read_columns(
 def _is_needed(key: str, layout: Layout, wanted: Container[str]) -> bool:
     """Return whether to read the member of `layout` with this key, given the keys that are wanted.
 
-    A container's members cannot be shown without its count, nor an agent without its task's id.
+    A container is read whole, since its items need their count and may pair by any member. And an
+    agent cannot be shown without its task's id.
     """
     member = layout.stored_members[key]
-    if member.is_count:
-        inside = (other for other in layout.member_keys if other.startswith(f"{key}["))
-        return key in wanted or any(map(wanted.__contains__, inside))
+    if member.containers:
+        outermost = member.names[: member.containers[0]]
+        return any(
+            other_key in wanted and other.names[: len(outermost)] == outermost
+            for other_key, other in layout.stored_members.items()
+        )
     return key in wanted or (layout.path == ANY_AGENT and member.names == (TASK_OF_AGENT,))
 
 

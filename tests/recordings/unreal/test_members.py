@@ -163,6 +163,14 @@ def test_ignoring_one_member_of_the_items_hides_no_other(hunt):
     assert paths(result) == [f"{HOLDERS}.Effects[1].Orders[1].Target"]
 
 
+@pytest.mark.parametrize("flush", ["flush", ""])
+def test_a_local_member_of_the_items_hides_no_other(hunt, tmp_path, flush):
+    (tmp_path / "Config").mkdir()
+    write(tmp_path / "Config/DefaultGame.ini", "[Mbsnap]\n+Local=Holders.Orders.Delay\n")
+    result = check(*hunt(f"step nudge reword record {flush}"))
+    assert {path.partition(".Words[")[0] for path in paths(result)} == {HOLDERS}
+
+
 @pytest.mark.parametrize(("variables", "kept"), [({}, 1), ({"SHIPPING": "1"}, None)])
 def test_a_member_without_uproperty_is_noticed_and_kept_unless_shipping(
     hunt, recordings, variables, kept
