@@ -103,14 +103,13 @@ def test_an_entity_that_sums_name_is_followed_to_a_frame_with_values(show):
     assert values(page, ".differs")[0] == ["Health", "55.5", "63.0"]
 
 
-@pytest.mark.parametrize("items", [lambda hp: [{"Hp": hp}], lambda hp: {"Bow": {"Hp": hp}}])
+@pytest.mark.parametrize("items", [lambda hp: [{"Hp": hp}], lambda hp: {7: {"Hp": hp}}])
 def test_a_suspect_that_is_no_entity_leads_to_its_findings_too(show, tmp_path, items):
     for peer, hp in (("client", 1), ("server", 2)):
         write(tmp_path / f"{peer}/1.bin", encode.packed({"Gold": hp, "Items": items(hp)}))
     page = show(page_of("timeline", "client", "server", cwd=tmp_path))
-    for suspect in page.locator("#suspects button").all():
-        suspect.click()
-        assert [path[:5] for path in paths(page, "#agent")] == ["Items"]
+    page.locator("#suspects button").click()
+    assert [path[:5] for path in paths(page, "#agent")] == ["Items"]
 
 
 def test_a_suspect_of_a_bug_is_selected(show, tmp_path):

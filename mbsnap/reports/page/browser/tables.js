@@ -1,20 +1,19 @@
 // Small tables of text, such as what a recording holds.
 
 import { byId, element, plural } from "./dom.js";
-import { shorten } from "./names.js";
 
 // Returns a table under its title, with a count of any rows that were left out.
 export function tableOf({ title, headings, rows, leftOut }) {
-  const head = headings.map((text) => element("th", { scope: "col" }, [shorten(text)]));
+  const head = headings.map((text) => element("th", { scope: "col" }, [text]));
   const row = (cells) =>
     element(
       "tr",
       {},
-      cells.map((text) => element("td", {}, [shorten(text)])),
+      cells.map((text) => element("td", {}, [text])),
     );
   return element("div", { className: "table" }, [
     element("table", {}, [
-      element("caption", {}, [shorten(title)]),
+      element("caption", {}, [title]),
       head.length && element("thead", {}, [element("tr", {}, head)]),
       element("tbody", {}, rows.map(row)),
     ]),
