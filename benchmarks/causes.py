@@ -44,6 +44,11 @@ class Outcome(NamedTuple):
         return BATTLES[self.battle].faults[self.fault].truth
 
     @property
+    def is_a_coincidence(self):
+        """Return whether the fault was made to strike just after a harmless resync or join."""
+        return self.fault.endswith(("+recent-resync", "+recent-join"))
+
+    @property
     def verdict(self):
         if self.lead is None:
             return "silent"
@@ -95,12 +100,15 @@ def share(outcomes, verdict):
 
 def print_totals(tables):
     print("\n## Totals\n")
-    print("| Battle | Medium | Right among diagnosed causes | Wrong over all faults |")
-    print("|---|---|--:|--:|")
+    print("| Battle | Medium | Right among diagnosed causes | Wrong | Wrong in coincidences |")
+    print("|---|---|--:|--:|--:|")
     everything = [outcome for outcomes in tables.values() for outcome in outcomes]
     for (battle, medium), outcomes in (tables | {("all", "all"): everything}).items():
-        diagnosed = [outcome for outcome in outcomes if outcome.medium in outcome.truth.expected]
-        print(f"| {battle} | {medium} | {share(diagnosed, 'right')} | {share(outcomes, 'wrong')} |")
+        by_chance = grouped(outcomes, lambda outcome: outcome.is_a_coincidence)
+        plain, coincidences = by_chance[False], by_chance[True]
+        diagnosed = [outcome for outcome in plain if outcome.medium in outcome.truth.expected]
+        shares = share(diagnosed, "right"), share(plain, "wrong"), share(coincidences, "wrong")
+        print(f"| {battle} | {medium} | {' | '.join(shares)} |")
     misplaced = sum(outcome.found_tick != outcome.first_bad_tick for outcome in everything)
     print(f"\nCases whose first divergent frame is not the planted one: {misplaced}")
 

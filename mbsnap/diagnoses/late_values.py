@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, pairwise
 from math import isclose
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mbsnap.comparison.divergence import each_member_in_turn
 from mbsnap.diagnoses.nearby_frames import NearbyFrames
@@ -19,6 +19,10 @@ from mbsnap.findings import Finding, Side
 from mbsnap.results.episodes import Episode
 
 _MOST_FOLLOWED = 8  # values, since each must be looked up in every frame
+_FAR_LARGER = 3  # how many times larger a change must be than another, to stand out beside it
+
+# One value on one peer: before the desync, and then in each frame from its first.
+_Course = list[Any]
 
 
 class Lag(NamedTuple):
@@ -35,11 +39,12 @@ class LateValues(NamedTuple):
     lag: Lag
 
 
-class _Course(NamedTuple):
-    """One value on each peer: before the desync, and then in each frame from its first."""
+class _Followed(NamedTuple):
+    """An error of an episode's first frame, with the course of its value on each peer."""
 
-    client: list[object]
-    server: list[object]
+    error: Finding
+    client: _Course
+    server: _Course
 
 
 def find_late_values(episode: Episode, frames: NearbyFrames) -> LateValues | None:
@@ -48,32 +53,26 @@ def find_late_values(episode: Episode, frames: NearbyFrames) -> LateValues | Non
     `frames` opens the frames after its start. Most of the values that are followed must be late
     alike, since one among many may catch up by chance.
     """
-    followed = list(islice(each_member_in_turn(_changes(episode)), _MOST_FOLLOWED))
-    if not followed:
+    errors = list(islice(each_member_in_turn(_changes(episode)), _MOST_FOLLOWED))
+    if not errors:
         return None
-    courses = [_Course([error.value_before], [error.value_before]) for error in followed]
-    numbers = []
-    for number, client, server in frames.from_the_start([error.steps for error in followed]):
-        numbers.append(number)
-        for error, course in zip(followed, courses, strict=True):
-            ours, theirs = client.value_of(error), server.value_of(error)
-            is_unbroken = len(course.client) == len(numbers)
-            if ours and theirs and is_unbroken:
-                course.client.append(ours.value)
-                course.server.append(theirs.value)
-
+    numbers, values = _follow(errors, frames)
     # A float that goes on changing, such as a position, mostly follows from the other values.
-    pairs = list(zip(followed, courses, strict=True))
-    pairs = [pair for pair in pairs if not _is_a_moving_float(*pair)] or pairs
-    followed, lags = (
-        [error for error, _ in pairs],
-        [_lag_in(course, numbers) for _, course in pairs],
-    )
-    for lag, count in Counter(filter(None, lags)).most_common(1):
-        if count * 2 >= len(followed):
-            late = [error for error, own in zip(followed, lags, strict=True) if own == lag]
-            return LateValues(late, lag)
-    return None
+    values = [value for value in values if not _is_a_moving_float(value)] or values
+    lags = [_lag_in(value, numbers) for value in values]
+    if not any(lags):
+        return None
+    [(lag, _)] = Counter(filter(None, lags)).most_common(1)
+    late = [value for value, own in zip(values, lags, strict=True) if own == lag]
+    # Where other changes fall in the same frames, an amount cannot show which peer is late. It
+    # still goes with one that can, as a trade's gold does with its wood.
+    if any(map(_is_an_amount, late)):
+        delay = numbers.index(numbers[0] + lag.frames)
+        unclear = (value for value, own in zip(values, lags, strict=True) if own is None)
+        late += [value for value in unclear if _agrees_again_after(delay, value)]
+    if len(late) * 2 <= len(values):
+        return None
+    return LateValues([value.error for value in late], lag)
 
 
 def _changes(episode: Episode) -> list[Finding]:
@@ -81,103 +80,113 @@ def _changes(episode: Episode) -> list[Finding]:
 
     A random seed never counts: a peer that is behind in its draws always gets to the other's seed.
     """
-    has_healed = episode.healed_at is not None
     changes = [
         error for error in episode.errors if error.has_value_before and not error.is_of_a_seed
     ]
-    if has_healed:
+    if episode.healed_at is not None:
         return changes
-    # Once the peers roll different dice, an amount that both have changed may meet by chance.
-    # So may a float, which is then merely off.
-    have_other_dice = any(error.is_of_a_seed for error in episode.errors)
-    return [
-        error
-        for error in changes
-        if error.unmoved_side or not (have_other_dice or error.is_of_a_float)
-    ]
+    # A float that has moved on both peers, and does not soon agree again, is merely off.
+    return [error for error in changes if error.unmoved_side or not error.is_of_a_float]
 
 
-def _is_a_moving_float(error: Finding, course: _Course) -> bool:
-    """Return whether an error is in a float that has changed again in the frame after it."""
-    return error.is_of_a_float and any(
-        len(set(values[1:3])) > 1 and values[0] != values[1] for values in course
+def _follow(errors: list[Finding], frames: NearbyFrames) -> tuple[list[int], list[_Followed]]:
+    """Return the numbers of a desync's first few `frames`, and each error's value in them.
+
+    A value's course ends where either peer no longer has it.
+    """
+    values = [_Followed(error, [error.value_before], [error.value_before]) for error in errors]
+    numbers = []
+    for number, client, server in frames.from_the_start([error.steps for error in errors]):
+        numbers.append(number)
+        for value in values:
+            ours, theirs = client.value_of(value.error), server.value_of(value.error)
+            is_unbroken = len(value.client) == len(numbers)
+            if ours and theirs and is_unbroken:
+                value.client.append(ours.value)
+                value.server.append(theirs.value)
+    return numbers, values
+
+
+def _is_a_moving_float(value: _Followed) -> bool:
+    """Return whether a value is a float that changes in each of a desync's first three frames."""
+    return value.error.is_of_a_float and any(
+        all(before != after for before, after in pairwise(course[:4]))
+        for course in (value.client, value.server)
     )
 
 
-def _lag_in(course: _Course, frames: Sequence[int]) -> Lag | None:
-    """Return which peer is late in one value, or None if neither is. `frames` are the course's."""
-    if len(course.client) < 3:
+def _is_an_amount(value: _Followed) -> bool:
+    """Return whether a value is a number to which a game adds, and no flag, name or handle."""
+    is_a_number = all(type(held) in (int, float) for held in (*value.client, *value.server))
+    return is_a_number and not value.error.is_of_a_handle
+
+
+def _agrees_again_after(delay: int, value: _Followed) -> bool:
+    """Return whether an amount is off by the same for `delay` frames, and agrees in the next."""
+    if not _is_an_amount(value) or len(value.client) < delay + 2:
+        return False
+    pairs = list(zip(value.client, value.server, strict=True))
+    gaps = [ours - theirs for ours, theirs in pairs[1 : delay + 1]]
+    return all(_are_alike(gap, gaps[0]) for gap in gaps) and _are_alike(*pairs[delay + 1])
+
+
+def _lag_in(value: _Followed, frames: Sequence[int]) -> Lag | None:
+    """Return which peer is late in one value, or None if neither is. `frames` are its course's."""
+    find_delay = _delay_of_an_amount if _is_an_amount(value) else _delay_of_a_state
+    if delay := find_delay(value.client, value.server):
+        return Lag("client", frames[delay] - frames[0])
+    if delay := find_delay(value.server, value.client):
+        return Lag("server", frames[delay] - frames[0])
+    return None
+
+
+def _delay_of_a_state(late: _Course, early: _Course) -> int | None:
+    """Return after how many frames the `late` peer sets a flag or a name as the `early` one did.
+
+    It must keep the old value until then. The result is None if it does not.
+    """
+    changes = (delay for delay, held in enumerate(late[1:]) if held != late[0])
+    delay = next(changes, 0)
+    return delay if delay and late[delay + 1] == early[1] else None
+
+
+def _delay_of_an_amount(late: _Course, early: _Course) -> int | None:
+    """Return after how many frames the `late` peer changes a number as the `early` one did.
+
+    Each must take one step of its own, in a frame in which the other takes a usual one. After the
+    late step the two must agree, or the late peer must have what the early one had after its step,
+    as with a cooldown. The result is None if that is not so.
+    """
+    late_steps, early_steps = _steps(late), _steps(early)
+    unlike = [at for at, step in enumerate(late_steps) if not _are_alike(step, early_steps[at])]
+    if len(unlike) < 2:
         return None
-    if not all(type(value) in (int, float) for value in (*course.client, *course.server)):
-        return _lag_in_states(course, frames)
-    our_steps, their_steps = (
-        [after - before for before, after in pairwise(values)]  # type: ignore[operator]
-        for values in course
-    )
-    is_client_late = _is_the_usual_step(our_steps, their_steps)
-    late, early = course if is_client_late else reversed(course)
-    late_steps, early_steps = our_steps, their_steps
-    if not is_client_late:
-        late_steps, early_steps = their_steps, our_steps
-    for index in range(1, len(late_steps)):
-        if _are_alike(late_steps[index], early_steps[index]):
-            continue  # whatever happened in this frame, it happened on both
-        # The first time that they part again, it must be the late one catching up.
-        closes_the_gap = _are_alike(late[index + 1], early[index + 1])
-        repeats_the_change = _are_alike(late[index + 1], early[1])
-        has_moved = late_steps[index] != 0
-        is_larger = abs(late_steps[index]) > abs(early_steps[index])
-        if (closes_the_gap and has_moved and _is_own_step(index, late_steps, early_steps)) or (
-            repeats_the_change and is_larger
-        ):
-            return Lag("client" if is_client_late else "server", frames[index] - frames[0])
-        if late_steps[index] != late_steps[0]:
-            return None
-    return None
+    # No step at all is usual, and so is one that both peers take in some frame.
+    usual = {0, *(step for at, step in enumerate(late_steps) if at not in unlike)}
+    # A countdown may rest at 0 on the late peer, while it runs on the early one.
+    delay = next((at for at in unlike[1:] if late_steps[at] not in (0, late_steps[0])), unlike[1])
+    # Without a later frame to show it, a countdown's step is known by recurring on the other peer.
+    if delay == len(late_steps) - 1 and late_steps[0] == early_steps[delay]:
+        usual.add(late_steps[0])
+
+    def stands_out(own_step: float, other_step: float) -> bool:
+        """Return whether one peer's step is special beside the other peer's in the same frame."""
+        is_far_larger = abs(own_step - other_step) >= _FAR_LARGER * abs(other_step)
+        return own_step != 0 and (is_far_larger or (other_step in usual and own_step not in usual))
+
+    has_caught_up = _are_alike(late[delay + 1], early[delay + 1]) or late[delay + 1] == early[1]
+    is_early_step_special = stands_out(early_steps[0], late_steps[0])
+    is_late_step_special = stands_out(late_steps[delay], early_steps[delay])
+    return delay if has_caught_up and is_early_step_special and is_late_step_special else None
 
 
-def _is_the_usual_step(ours: list[float], theirs: list[float]) -> bool:
-    """Return whether it is the client whose value does nothing special as a desync begins.
-
-    `ours` and `theirs` are the steps by which the client's and the server's value change in each
-    frame. No step is usual, and so is one that both peers take in some frame. Failing that, the
-    smaller is.
-    """
-    usual = {0, *(own for own, other in zip(ours, theirs, strict=True) if own == other)}
-    if (ours[0] in usual) != (theirs[0] in usual):
-        return ours[0] in usual
-    return abs(ours[0]) < abs(theirs[0])
+def _steps(course: _Course) -> list[float]:
+    """Return by how much a number has changed in each frame of its course."""
+    return [after - before for before, after in pairwise(course)]
 
 
-def _is_own_step(index: int, late: list[float], early: list[float]) -> bool:
-    """Return whether it is the late peer that closes a gap, and not the early one that goes back.
-
-    `late` and `early` are the steps of each one's value in each frame, and `index` picks the frame.
-    """
-    return _is_the_usual_step([early[index], *early[1:]], [late[index], *late[1:]])
-
-
-def _lag_in_states(course: _Course, frames: Sequence[int]) -> Lag | None:
-    """Return which peer is late in a value that is no number, such as a flag, or None.
-
-    That peer keeps the old value for a while, and then takes the one that the other took first.
-    `frames` are the course's.
-    """
-    before = course.client[0]
-    sides: list[tuple[Side, list[object], list[object]]] = [
-        ("client", course.client, course.server),
-        ("server", course.server, course.client),
-    ]
-    for side, late, early in sides:
-        changes = ((at, value) for at, value in enumerate(late[1:]) if value != before)
-        index, value = next(changes, (0, None))
-        if index > 0 and value == early[1]:
-            return Lag(side, frames[index] - frames[0])
-    return None
-
-
-def _are_alike(one: object, other: object) -> bool:
+def _are_alike(one: float, other: float) -> bool:
     """Return whether two numbers are equal, but for what a float loses in another order of sums."""
-    if isinstance(one, float) and isinstance(other, float):
-        return isclose(one, other, rel_tol=1e-6)
+    if isinstance(one, float) or isinstance(other, float):
+        return isclose(one, other, rel_tol=1e-5)
     return one == other

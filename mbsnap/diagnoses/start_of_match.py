@@ -11,6 +11,7 @@ from mbsnap.values.paths import ANY_ITEM
 _SETTLING = 3  # frames. A client that agrees after so few has matched, if late
 _LATEST_START = 1  # the highest number that the first frame of a match is taken to have
 _MANY_MEMBERS, _MANY_RECORDS = 3, 5  # for a difference to count as wide
+_VERY_MANY_MEMBERS = 8  # for it to count as wide in however few records
 _MOST_SEEDS = 100  # that are looked at
 _MOST_DRAWS = 1 << 24  # two unrelated seeds are so near one time in 128
 
@@ -93,17 +94,18 @@ def has_unrelated_seeds(findings: list[Finding]) -> bool:
 
 
 def _differs_widely(evidence: EpisodeEvidence) -> bool:
-    """Return whether several members besides random seeds each differ in many entities.
+    """Return whether several members besides seeds differ in many entities, or very many in any.
 
     That is judged in the first frame of the desync in `evidence`. With unrelated seeds, it suggests
     files from two different matches.
     """
+    members = Divergence(evidence.episode.findings).members
     wide = [
         member
-        for member in Divergence(evidence.episode.findings).members
+        for member in members
         if _is_in_many_records(member.findings) and not member.findings[0].is_of_a_seed
     ]
-    return len(wide) >= _MANY_MEMBERS
+    return len(wide) >= _MANY_MEMBERS or len(members) >= _VERY_MANY_MEMBERS
 
 
 def _is_in_many_records(errors: list[Finding]) -> bool:

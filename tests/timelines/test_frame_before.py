@@ -142,6 +142,8 @@ def test_parting_soon_after_a_late_join(bad_from, client_from, ticks, tmp_path):
         ([80, 80, 80, 80, 80], [80, 30, 30, 30, 30], None),  # never
         ([80, 30, 30, 80, 80], [80, 80, 80, 80, 80], None),  # one side goes back
         ([100, 100, 100, 90, 90], [100, 90, 90, 80, 80], None),  # the next hit lands on both
+        ([0, 0, 0, 2, 2], [0, 1, 1, 2, 2], None),  # both are given another value
+        ([10, 14, 18, 21, 22], [10, 15, 18, 18, 18], None),  # they meet by chance
         ([80] * 11 + [30], [80] + [30] * 11, None),  # too late to be the same change
     ],
 )
@@ -170,6 +172,16 @@ def test_a_trade(client, expected, tmp_path):
         for side in (client, server)
     )
     assert ids(timeline(tmp_path, client, server))[:1] == expected
+
+
+def test_a_late_trade_beside_other_income(tmp_path):
+    client = [(100, 20), (140, 20), (150, 20), (170, 45), (170, 45)]
+    server = [(100, 20), (90, 45), (100, 45), (170, 45), (170, 45)]
+    client, server = (
+        [{"Gold": gold, "Wood": wood} for gold, wood in side] for side in (client, server)
+    )
+    [diagnosis] = timeline(tmp_path, client, server).summary["diagnosis"]
+    assert (diagnosis["id"], diagnosis["frames"], diagnosis["count"]) == ("arrives-late", 2, 2)
 
 
 def spawning(*spawns):
