@@ -5,7 +5,7 @@ and what it is in frame 42 shows whether the other one caught up.
 """
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
@@ -24,6 +24,7 @@ from mbsnap.values.paths import Label, Path, Step, id_step
 from mbsnap.values.spelling import resolve
 from mbsnap.values.steps import Steps, item_steps, steps_by_name
 
+_AT_HAND = 256  # containers
 _HANDLE_MEMBERS = [name for names in USUAL_NAMES for name in names]  # such as index and serial
 
 
@@ -48,10 +49,9 @@ class FrameValues:
         """Prepare to look into `snapshot`. `comparison` has the handles, and what is hidden."""
         self._snapshot, self._schema = snapshot, snapshot.schema
         self._comparison = replace(comparison, handles_may_be_absent=True)
-        root = snapshot.root
-        self._containers: dict[Path, _Typed | None] = {(): _Typed(root.value, root.type)}
-        # By a list's or map's path and the name of an id: the position of each step's lower case.
-        self._positions: dict[tuple[Path, str], dict[str, int]] = {}
+        # Errors come entity by entity, and so share the containers that were used last.
+        self._container = lru_cache(maxsize=_AT_HAND)(self._find)
+        self._positions_in = lru_cache(maxsize=_AT_HAND)(self._read_positions)
 
     @cached_property
     def _comparer(self) -> Comparer:
@@ -118,20 +118,15 @@ class FrameValues:
             for id_, position in positions.items()
         }
 
-    def _container(self, path: Path) -> _Typed | None:
-        """Return the struct, list or map at a path, or None. It is kept, as many paths share it."""
-        if path not in self._containers:
-            self._containers[path] = self._find(path)
-        return self._containers[path]
-
     def _find(self, path: Path) -> _Typed | None:
         """Return the value at a path, or None if this frame has none.
 
         The schema's default stands in for a member that the file leaves out.
         """
-        holder = self._container(path[:-1])
-        if not (path and holder):
-            return holder
+        if not path:
+            return _Typed(self._snapshot.root.value, self._snapshot.root.type)
+        if not (holder := self._container(path[:-1])):
+            return None
         step = path[-1]
         if isinstance(holder.value, Struct):
             child = _member_of(holder.value, holder.type, step.name)
@@ -143,15 +138,13 @@ class FrameValues:
             child = _Typed(holder.value.columns[-1][position], holder.type.item_type)
         return _Typed(*resolve(*child, self._schema)) if child else None
 
-    def _positions_in(self, path: Path, id_name: str) -> dict[str, int]:
+    def _read_positions(self, path: Path, id_name: str) -> dict[str, int]:
         """Return where each item or entry lies in the list or map at `path`, by its step's text.
 
         The texts are in lower case. A list's items go by the member `id_name`, or by position.
         """
-        if (path, id_name) not in self._positions:
-            texts = (step.text.lower() for step in self._steps_in(path, id_name))
-            self._positions[path, id_name] = {text: at for at, text in enumerate(texts)}
-        return self._positions[path, id_name]
+        steps = enumerate(self._steps_in(path, id_name))
+        return {step.text.lower(): position for position, step in steps}
 
     def _steps_in(self, path: Path, id_name: str) -> list[Step]:
         """Return the step to each item or entry of the list or map at `path`, or [] if it is none.

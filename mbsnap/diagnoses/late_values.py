@@ -14,6 +14,7 @@ from math import isclose
 from typing import Any, NamedTuple
 
 from mbsnap.comparison.divergence import each_member_in_turn
+from mbsnap.diagnoses.frame_values import FrameValues, Held
 from mbsnap.diagnoses.nearby_frames import NearbyFrames
 from mbsnap.findings import Finding, Side
 from mbsnap.results.episodes import Episode
@@ -95,11 +96,15 @@ def _follow(errors: list[Finding], frames: NearbyFrames) -> tuple[list[int], lis
     A value's course ends where either peer no longer has it.
     """
     values = [_Followed(error, [error.value_before], [error.value_before]) for error in errors]
+
+    def look_up(client: FrameValues, server: FrameValues) -> list[tuple[Held | None, Held | None]]:
+        """Return each error's value in the client's frame and in the server's."""
+        return [(client.value_of(error), server.value_of(error)) for error in errors]
+
     numbers = []
-    for number, client, server in frames.from_the_start([error.steps for error in errors]):
+    for number, pairs in frames.from_the_start([error.steps for error in errors], look_up):
         numbers.append(number)
-        for value in values:
-            ours, theirs = client.value_of(value.error), server.value_of(value.error)
+        for value, (ours, theirs) in zip(values, pairs, strict=True):
             is_unbroken = len(value.client) == len(numbers)
             if ours and theirs and is_unbroken:
                 value.client.append(ours.value)

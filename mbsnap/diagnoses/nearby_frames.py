@@ -2,10 +2,10 @@
 
 import gc
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import TypeVar
 
 from mbsnap.diagnoses.frame_values import FrameValues
 from mbsnap.errors import MbsnapError
@@ -15,15 +15,8 @@ from mbsnap.results.episodes import Episode
 from mbsnap.settings.run import Settings
 from mbsnap.values.paths import Path
 
-LONGEST_DELAY = 8  # ticks, after which a change no longer counts as the same one
-
-
-class BothFrames(NamedTuple):
-    """One frame on both peers."""
-
-    number: int
-    client: FrameValues
-    server: FrameValues
+_LONGEST_DELAY = 8  # ticks, after which a change no longer counts as the same one
+_Seen = TypeVar("_Seen")
 
 
 class NearbyFrames:
@@ -43,14 +36,17 @@ class NearbyFrames:
                 return self._opened(capture, paths)
         return None
 
-    def from_the_start(self, paths: list[Path] | None) -> Iterator[BothFrames]:
-        """Yield the desync's first frame and the next few, until a peer lacks the values of one.
+    def from_the_start(
+        self, paths: list[Path] | None, look: Callable[[FrameValues, FrameValues], _Seen]
+    ) -> Iterator[tuple[int, _Seen]]:
+        """Yield the desync's first frame and the next few, by number, with what `look` sees.
 
-        They may have only the members at `paths`, and have them all if that is None. They end
-        before a resync, which brings the client all that it lacks.
+        That gets the client's frame and the server's, and must keep neither. They may have only
+        the members at `paths`, and have them all if that is None. The frames end where a peer
+        lacks the values, or before a resync, which brings the client all that it lacks.
         """
         episode, match = self._episode, self._match
-        end = episode.first_frame + LONGEST_DELAY + 1
+        end = episode.first_frame + _LONGEST_DELAY + 1
         if episode.circumstances.next_resync is not None:
             end = min(end, episode.circumstances.next_resync)
         shared = match.shared[episode.client]
@@ -58,10 +54,10 @@ class NearbyFrames:
             gc.collect(0)  # frees the last frame's snapshots
             try:
                 ours, theirs = match.captures(episode.client, number, episode.checkpoint)
-                frames = BothFrames(number, self._opened(ours, paths), self._opened(theirs, paths))
+                seen = look(self._opened(ours, paths), self._opened(theirs, paths))
             except MbsnapError:  # it has only checksums, or cannot be read
                 return
-            yield frames
+            yield number, seen
 
     @cached_property
     def _last_agreed(self) -> list[Capture]:

@@ -12,7 +12,7 @@ spawn on the server.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,16 +41,36 @@ class Surplus:
     first_path: str  # of the first of them, on that peer
     fragments: list[str]  # the types of that one's, sorted
     delay: int | None = None  # in frames, if the other peer makes them too
-    frames_followed: int = 0  # after the first
     has_shifted_ids: bool = False  # a record that both made later has a higher id on that peer
 
 
 class _Births(NamedTuple):
     """The records that each peer has made since the frame before."""
 
-    frame: int
     client: _States
     server: _States
+
+
+class _BirthFinder:
+    """Tells, frame after frame, which records each peer has added to one list."""
+
+    def __init__(self, record: Path, before: FrameValues | None) -> None:
+        """Begin with the list that holds `record`, as it is in the frame `before`, if held."""
+        self._record = record
+        # The ids that the client and the server had a frame ago.
+        self._old_ids: list[Collection[Label]] = [before.ids(record)] * 2 if before else []
+
+    def births(self, client: FrameValues, server: FrameValues) -> _Births:
+        """Return the records that are new in the client's next frame, and in the server's."""
+        ids = client.ids(self._record), server.ids(self._record)
+        # Without the frame before, those that both peers have are taken to be old.
+        old_ids = self._old_ids or [ids[0].keys() & ids[1].keys()] * 2
+        self._old_ids = [*ids]
+        born = []
+        for frame, positions, old in zip((client, server), ids, old_ids, strict=True):
+            new = {id_: position for id_, position in positions.items() if id_ not in old}
+            born.append(frame.states(self._record, new) if new else {})
+        return _Births(*born)
 
 
 def follow_surplus(errors: list[Finding], frames: NearbyFrames) -> Surplus | None:
@@ -66,9 +86,9 @@ def follow_surplus(errors: list[Finding], frames: NearbyFrames) -> Surplus | Non
     if len({error.rule for error in new}) != 1:
         return None
     side: Side = "client" if new[0].rule == "only-on-client" else "server"
-    all_births = _births_beside(new[0].steps, frames)
-    if not (first := next(all_births, None)):
-        return None
+    finder = _BirthFinder(new[0].steps, frames.before([new[0].steps]))
+    all_births = frames.from_the_start(paths=None, look=finder.births)
+    first_frame, first = next(all_births, (0, _Births({}, {})))
     early, late = _by_role(first, side)
     surplus = _without_namesakes(*_without_twins(early, late))
     if not surplus:
@@ -83,8 +103,7 @@ def follow_surplus(errors: list[Finding], frames: NearbyFrames) -> Surplus | Non
     waiting = list(surplus.values())[:: len(surplus) // _MOST_FOLLOWED + 1]
     rivals = [state for id_, state in early.items() if id_ not in surplus]
     delays = Counter[int]()
-    for births in all_births:
-        result.frames_followed = births.frame - first.frame
+    for frame, births in all_births:
         early, late = _by_role(births, side)
         rivals += early.values()
         result.has_shifted_ids |= _has_higher_ids(early, late)
@@ -94,42 +113,11 @@ def follow_surplus(errors: list[Finding], frames: NearbyFrames) -> Surplus | Non
             if arrived is not None:
                 del candidates[arrived]
                 waiting.remove(original)
-                delays[result.frames_followed] += 1
+                delays[frame - first_frame] += 1
         if not waiting:
             [(result.delay, _)] = delays.most_common(1)
             break
     return result
-
-
-def _births_beside(record: Path, frames: NearbyFrames) -> Iterator[_Births]:
-    """Yield what each peer adds to the list that holds `record`, from a desync's first frame on.
-
-    `frames` opens the frames around that one.
-    """
-    before = frames.before([record])
-    # The ids that the client and the server had a frame ago.
-    old_ids: list[Collection[Label]] = [before.ids(record)] * 2 if before else []
-    for number, *peers in frames.from_the_start(paths=None):
-        ids = [peer.ids(record) for peer in peers]
-        # Without the frame before, those that both peers have are taken to be old.
-        old_ids = old_ids or [ids[0].keys() & ids[1].keys()] * 2
-        born = [
-            _states_of_new(peer, record, own, old)
-            for peer, own, old in zip(peers, ids, old_ids, strict=True)
-        ]
-        yield _Births(number, *born)
-        old_ids = [*ids]
-
-
-def _states_of_new(
-    frame: FrameValues, record: Path, ids: dict[Label, int], old_ids: Collection[Label]
-) -> _States:
-    """Return what the new records hold in one peer's `frame`, in the list that holds `record`.
-
-    `ids` has the position of each record by its id, and the new ones are those not in `old_ids`.
-    """
-    new = {id_: position for id_, position in ids.items() if id_ not in old_ids}
-    return frame.states(record, new) if new else {}
 
 
 def _by_role(births: _Births, early_side: Side) -> tuple[_States, _States]:

@@ -85,7 +85,7 @@ def bug_lines(result: TriageResult) -> Iterator[Line]:
     matches, its id and the member in which it begins. Below it is a command that shows it in one
     match. A list of the matches that desynced with no known cause comes last.
     """
-    bugs = _occurring(result)
+    bugs = sorted(_occurring(result), key=lambda bug: bug.is_known)  # new ones first
     rows = [[f"{len(bug.matches):,}", bug.id, root_of(bug)] for bug in bugs]
     heading, *texts = table(["Matches", "Cause and id", "Root"], rows)
     if bugs:

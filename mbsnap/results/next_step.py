@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 Plan = Literal[
     "trap",  # replay, and watch the writes to one value
     "get-values",  # replay, so that both peers have the frame whole
+    "different-inputs",
     "lost-in-restore",
     "earlier-frames",  # compare the frames that the user left out
     "never-matched",

@@ -38,6 +38,8 @@ def next_step(
         and match.starts[episode.client] < match.shared[episode.client][0]
     ):
         return NextStep("earlier-frames", "run this without --frames, since it may begin earlier")
+    if episode.diagnoses and episode.diagnoses[0].id == "different-inputs":
+        return _different_inputs()
     has_agreed = episode.matched_at is not None or start.earlier_moments(episode.first_frame)
     if not (has_agreed or episode.may_begin_earlier):
         return _never_matched(episode.first_frame)
@@ -130,4 +132,13 @@ def _never_matched(tick: int) -> NextStep:
             f"A trap is set in the tick before, so record the state before tick {tick} too.",
             "If that frame matches, the fault is in the tick and not in the start.",
         ],
+    )
+
+
+def _different_inputs() -> NextStep:
+    """Return the step for peers that have not run the same commands."""
+    return NextStep(
+        "different-inputs",
+        "follow that input from where it is sent to where each peer runs it",
+        ["A trap would only lead to the code that obeys it."],
     )

@@ -93,6 +93,7 @@ def test_inputs_that_differ_lead(client, server, expected, keep, timeline):
     result = timeline(desynced(inputs(client)), script(inputs(server)), keep=keep)
     assert unlike_inputs(result) == expected
     assert ids(result) == (["different-inputs"] if expected else [])
+    assert result.summary["next_step"]["id"] == ("different-inputs" if expected else "trap")
 
 
 def test_the_words_for_inputs(timeline, text):
