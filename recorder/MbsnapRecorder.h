@@ -1155,8 +1155,11 @@ namespace Mbsnap::Detail
             while (Next < RowEnd)
             {
                 const std::size_t Size = std::min<std::size_t>(Step, static_cast<std::size_t>(RowEnd - Next));
-                // With a constant size, the usual case compiles to one load.
-                const std::uint64_t Bits = Size == 8 ? LoadBits(Next, 8) : LoadBits(Next, Size);
+                // With a constant size, each of the usual cases compiles to one load.
+                const std::uint64_t Bits = Size == 8   ? LoadBits(Next, 8)
+                                           : Size == 4 ? LoadBits(Next, 4)
+                                           : Size == 1 ? LoadBits(Next, 1)
+                                                       : LoadBits(Next, Size);
                 Hash = Mix(Hash ^ Canonical(Bits, ItemKind));
                 Next += Size;
             }
