@@ -134,10 +134,11 @@ struct FWorld
             return Effect;
         };
 
-        // An object may be renamed, or collected so that one in another package gets its name and its outer's address.
-        if (Below(2)) Placed->Name = AnyName();
-        if (Below(2)) Map.Name = AnyName(), Reload(Placed->Name);
-        // So may the type of an instanced struct, if a Blueprint made it.
+        // An object or its outer may be renamed. Or it is collected, and another takes its address.
+        if (Below(3) == 0) Placed->Name = AnyName();
+        if (Below(3) == 0) Map.Name = AnyName();
+        if (Below(3) == 0) Reload(AnyName());
+        // That can happen to the type of an instanced struct too, if a Blueprint made it.
         const bool bIsOrder = Below(2);
         PayloadType.emplace(UScriptStruct{{"Made", [](const void*) { return ""; }, sizeof(FOrder)}});
         PayloadType->Properties = (bIsOrder ? FOrder::StaticStruct() : FHealth::StaticStruct())->Properties;

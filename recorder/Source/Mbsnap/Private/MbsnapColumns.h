@@ -7,6 +7,7 @@
 #include "MbsnapMatchRecorder.h"
 #include "MbsnapTexts.h"
 #include "UObject/UnrealType.h"
+#include "UObject/WeakObjectPtrTemplates.h"
 
 namespace Mbsnap
 {

@@ -52,10 +52,15 @@ namespace Mbsnap
         {
             Objects.clear();
         }
-        FKnownObject& Known = Objects[Object];
-        if (Known.Object.Get() != Object || Known.Name != Object->GetFName() || Known.Outer != Object->GetOuter())
+        NamesOfObject.clear();
+        for (const UObject* Part = Object; Part; Part = Part->GetOuter())
         {
-            Known = {Object, Object->GetFName(), Object->GetOuter(), Folded(Object->GetPathName())};
+            NamesOfObject.push_back(Part->GetFName());
+        }
+        FKnownObject& Known = Objects[Object];
+        if (Known.Names != NamesOfObject)
+        {
+            Known = {NamesOfObject, Folded(Object->GetPathName())};
         }
         Out += Known.Path;
     }

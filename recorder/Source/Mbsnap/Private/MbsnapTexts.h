@@ -3,7 +3,7 @@
 
 #include "MbsnapModule.h"
 #include "UObject/SoftObjectPath.h"
-#include "UObject/WeakObjectPtrTemplates.h"
+#include "UObject/Object.h"
 
 #include <unordered_map>
 
@@ -32,17 +32,17 @@ namespace Mbsnap
             }
         };
 
-        // An object's path, and what tells whether that still holds.
+        // An object's path, and the names that it was made of. An object can be renamed, or be collected and leave its
+        // address to another, so the path holds only while those names do.
         struct FKnownObject
         {
-            TWeakObjectPtr<const UObject> Object;  // null once it is collected, even if another takes its address
-            FName Name;
-            const UObject* Outer = nullptr;
+            std::vector<FName> Names;  // the object's own, and then those of its outers
             std::string Path;
         };
 
         bool bRemembers;
         std::unordered_map<FName, std::string, FNameHash> Names;
         std::unordered_map<const UObject*, FKnownObject> Objects;
+        std::vector<FName> NamesOfObject;  // kept for its memory
     };
 }
