@@ -31,7 +31,10 @@ def build(folder):
 def main(folder):
     """Print the plugin's table for docs/speed.md, with the folder as scratch space."""
     program = build(folder)
-    runs = [subprocess.check_output(program, cwd=folder).split() for _ in range(RUNS)]
+    runs = [
+        subprocess.run(program, cwd=folder, capture_output=True, check=True).stdout.split()
+        for _ in range(RUNS)
+    ]
     game_thread, copy, worker, megabytes = (
         list(map(float, row)) for row in zip(*runs, strict=True)
     )
