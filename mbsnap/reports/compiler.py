@@ -2,6 +2,8 @@
 
 Source/Unit.h(12): error member-retyped: FUnit.Health: float became int32
 Snapshots/a.sav(1): warning negative-timer: Timer: -0.5 is below 0
+
+Horde's log matchers want a code that ends in digits, such as C2065, and a rule's id is a name.
 """
 
 import re
