@@ -11,7 +11,8 @@ from mbsnap.recordings.layouts import FLOAT_CODES, Form, RecordedMember
 from mbsnap.values.steps import NO_ID
 
 _WORD = 1 << 32
-WIDEST = 1 << 20  # a range of ids. In a wider one, a wrong id would fit too often
+# The widest range of ids in which one is named. A wrong id fits with a chance of that range / 2^32.
+WIDEST = 1 << 20
 
 
 def named_entity(ours: int, theirs: int, least: int, greatest: int) -> int | None:
