@@ -145,6 +145,21 @@ def breaking_each_check():
     }
 
 
+# The README shows this file whole, so it leaves out each member that has its default.
+SMALL = """\
+{"Tick": 1200,
+ "TaskRecords": [
+  {"MyTaskID": 3, "TaskType": "MoveTo", "bCanInterrupt": true,
+   "TrackedAgents": [
+     {"UniqueID": 7, "StuckCheckTimer": 0.5},
+     {"UniqueID": 8, "StuckCheckTimer": 0.25}]},
+  {"MyTaskID": 4, "TaskType": "ChaseAttack", "TargetUID": 7,
+   "TrackedAgents": [
+     {"UniqueID": 9, "StuckCheckTimer": 1.5}]}
+]}
+"""
+
+
 def files():
     server = skirmish()
     unmerged = server | {"TaskRecords": server["TaskRecords"][:4]}
@@ -192,6 +207,8 @@ def files():
         "upgrade/New.h": NEW_HEADER.encode(),
         "upgrade/renames.ini": REDIRECTS.format("Frags", "Kills").encode(),
         **{f"checks/{name}.bin": encode.modern(one) for name, one in breaking_each_check().items()},
+        "small/server.json": SMALL.encode(),
+        "small/client.json": SMALL.replace("0.25", "0.25000003").encode(),
         "server.unreal.json": encode.unreal_json(server),
         "server.msgpack": encode.packed(server),
         "arrays.msgpack": positional(server),

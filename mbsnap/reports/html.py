@@ -11,7 +11,7 @@ from mbsnap.reports.circumstances import fact_lines
 from mbsnap.reports.episodes import stories
 from mbsnap.reports.escape import visible
 from mbsnap.reports.inspection import describe_file
-from mbsnap.reports.next_step import cpp_lines, step_to_share
+from mbsnap.reports.next_step import lines_to_paste, step_to_share
 from mbsnap.reports.page.bundle import browser_file, joined_script
 from mbsnap.reports.page.report_data import report_data
 from mbsnap.reports.recording import recording_lines
@@ -101,7 +101,7 @@ def _next_step_section(result: Result) -> str:
     if not step:
         return ""
     parts = [f"<h2>Next: {escape(visible(step.message))}</h2>"]
-    if statements := cpp_lines(step):
+    if statements := lines_to_paste(step):
         code = escape("\n".join(map(visible, statements)))
         parts.append(f"<pre><code>{code}</code></pre>")
     parts += (f"<p>{escape(visible(remark))}</p>" for remark in step.remarks)

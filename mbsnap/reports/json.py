@@ -10,7 +10,7 @@ from mbsnap.comparison.divergence import Divergence
 from mbsnap.findings import Diagnosis, Finding
 from mbsnap.formats.document import Save
 from mbsnap.formats.writers import Target
-from mbsnap.reports.next_step import cpp_lines, step_to_share
+from mbsnap.reports.next_step import cpp_lines, step_to_share, switches
 from mbsnap.results.base import DiffResult, Result, SchemaDiffResult, WriteResult
 from mbsnap.results.circumstances import Circumstances
 from mbsnap.results.episodes import Episode, Spread
@@ -307,12 +307,14 @@ def _next_step(step: NextStep) -> Json:
     """Return what to do next about an error in recordings, as the JSON summary's "next_step".
 
     "expect" and "trap" are the recorder's options as plain text, and "cpp" has them as statements.
+    For a recording of the Unreal plugin, "switches" has them for the game's command line.
     """
     return {
         "id": step.plan,
         "message": step.message,
         "remarks": list(step.remarks),
         **_given(expect=step.expect, trap=step.trap, cpp=cpp_lines(step) or None),
+        **_given(switches=switches(step) if step.is_for_plugin else None),
     }
 
 

@@ -5,7 +5,7 @@ import re
 from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_member, described
-from mbsnap.reports.next_step import cpp_lines, step_to_share
+from mbsnap.reports.next_step import lines_to_paste, step_to_share
 from mbsnap.reports.upgrade_advice import advice_of
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.results.base import Result
@@ -49,11 +49,16 @@ def render(result: Result) -> str:
 
 
 def _next_step_lines(step: NextStep) -> list[str]:
-    """Return the Markdown lines on what to do next about a desync, with any C++ as a code block."""
+    """Return the Markdown lines on what to do next about a desync, with any options as code."""
     lines = ["", f"**Next: {_escaped(step.message)}**", ""]
-    if statements := cpp_lines(step):
-        # Each is one line of ASCII that begins with `Options`, so none can end the block.
-        lines += ["```cpp", *statements, "```", ""]
+    if statements := lines_to_paste(step):
+        # Each is one line that begins with `Options` or `-Mbsnap`, so none can end the block.
+        lines += [
+            "```text" if step.is_for_plugin else "```cpp",
+            *map(visible, statements),
+            "```",
+            "",
+        ]
     return lines + [f"- {_escaped(remark)}" for remark in step.remarks]
 
 

@@ -1,4 +1,4 @@
-"""The end of a report on recordings: what to do next, with C++ to paste."""
+"""The end of a report on recordings: what to do next, with C++ or switches to paste."""
 
 from collections.abc import Iterator
 
@@ -51,8 +51,19 @@ def next_step_lines(step: NextStep) -> Iterator[Line]:
     """Yield the last lines of the text report: what to do, the options for it, and any remarks."""
     yield Line()
     yield Line(f"Next: {step.message}", "bold")
-    yield from unwrapped(cpp_lines(step), indent=2)
+    yield from unwrapped(lines_to_paste(step), indent=2)
     yield from map(Line, step.remarks)
+
+
+def lines_to_paste(step: NextStep) -> list[str]:
+    """Return the lines that set a step's options in the game that made the recording, if any."""
+    return switches(step) if step.is_for_plugin else cpp_lines(step)
+
+
+def switches(step: NextStep) -> list[str]:
+    """Return the switches by which the Unreal plugin takes a step's options, which may be none."""
+    options = {"Expect": step.expect, "Trap": step.trap}
+    return [f'-Mbsnap{name}="{text}"' for name, text in options.items() if text]
 
 
 def cpp_lines(step: NextStep) -> list[str]:

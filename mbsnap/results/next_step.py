@@ -29,3 +29,4 @@ class NextStep(NamedTuple):
     expect: str | None = None  # the recording for `Options.Expect`, by the path that the user gave
     # A game runs in a folder of its own, and so needs this. But it tells the user's folder names.
     absolute_expect: str | None = None
+    is_for_plugin: bool = False  # the Unreal plugin takes the options as switches of the game

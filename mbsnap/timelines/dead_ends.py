@@ -41,6 +41,8 @@ def dead_end(
     if column.is_of_a_blob:
         # Values come first, since they tell which part of the blob differs.
         return _blob(column) if difference.is_whole else get_values("a trap cannot watch a blob")
+    if column.is_of_tasks:
+        return None if difference.is_whole else get_values("a trap cannot watch a task record")
     if entity is None:
         if _differs_only_without_id(error, column, difference):
             return _shared_id(NO_ID)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from mbsnap.findings import OTHER_SIDE, Finding, KeptValues, LaterValues, MemberValue, Side
 from mbsnap.matches.recorded_passes import Difference
-from mbsnap.recordings.layouts import RecordedMember
+from mbsnap.recordings.layouts import RecordedMember, with_id
 from mbsnap.recordings.member_values import MemberValues, decoded
 from mbsnap.recordings.nearby_values import value_with_hash
 from mbsnap.recordings.pairing import PairedColumn
@@ -22,8 +22,7 @@ from mbsnap.recordings.sum_algebra import hash_of_value, other_peers_hash
 from mbsnap.settings.run import Settings
 from mbsnap.timelines.recorded_start import RecordedStart, column_of, entity_of
 from mbsnap.timelines.value_wording import PEERS, SideNames, kept_clause, later_clause
-from mbsnap.values.paths import id_step, printed
-from mbsnap.values.steps import ENTITY_ID
+from mbsnap.values.paths import printed
 
 
 class _Lack(NamedTuple):
@@ -99,8 +98,15 @@ def _lacks(errors: list[Finding], difference: Difference, settings: Settings) ->
     for error in errors:
         column = column_of(error, judged)
         if column and column.member and not column.is_of_a_blob:
-            lacks.append(_Lack(error, entity_of(error), column, column.member))
+            lacks.append(_Lack(error, _row_id(error, column), column, column.member))
     return lacks
+
+
+def _row_id(error: Finding, column: PairedColumn) -> int | None:
+    """Return the id of the entity, task or agent that the sums in `column` name for an error."""
+    if not column.is_of_tasks:
+        return entity_of(error)
+    return next((step.label for step in error.steps if step.name and type(step.label) is int), None)
 
 
 def _kept_values(
@@ -168,10 +174,9 @@ def _add_later_values(later: Difference, lacks: list[_Lack]) -> None:
         entity = _first_to_differ(lack, *frames) if lack.entity is None else lack.entity
         if entity is None or not (both := _values_in_both(lack, entity, *frames)):
             continue
-        entity_list, _any_entity, *below = lack.column.path
         values = LaterValues(
             frame=later.client.tick,
-            path=printed((entity_list, id_step(ENTITY_ID, entity), *below)),
+            path=printed(with_id(lack.column.path, entity)),
             client=both[0],
             server=both[1],
         )

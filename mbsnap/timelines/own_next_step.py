@@ -74,7 +74,9 @@ def _trap_on(entity: int, column: PairedColumn, fault: Fault) -> NextStep:
         return dead_ends.new_entity(entity, column, span.tick)
     trap = trap_text(later.recording, span.tick, entity, column)
     message = "replay the match with this option, to see the writes that lead here"
-    return NextStep("trap", message, remarks, trap=trap)
+    return NextStep(
+        "trap", message, remarks, trap=trap, is_for_plugin=later.recording.is_from_unreal_plugin
+    )
 
 
 def _keep_both_moments(why: str) -> NextStep:

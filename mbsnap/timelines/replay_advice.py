@@ -73,7 +73,12 @@ def with_cautions(
     if in_zip(step.expect):
         remarks.insert(0, "The recorder reads no zip, so first unpack the recording to that path.")
     expect = _unpacked_path(step.expect)
-    return step._replace(expect=expect, absolute_expect=os.path.abspath(expect), remarks=remarks)
+    return step._replace(
+        expect=expect,
+        absolute_expect=os.path.abspath(expect),
+        remarks=remarks,
+        is_for_plugin=start.pair.client.is_from_unreal_plugin,
+    )
 
 
 def _cautions(start: RecordedStart, result: TimelineResult, settings: Settings) -> Iterator[str]:

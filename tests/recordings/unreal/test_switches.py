@@ -103,8 +103,12 @@ def replay_in_gdb(match_program, tmp_path, monkeypatch):
 
 
 def test_the_reports_trap_leads_to_the_line(hunt, replay_in_gdb):
-    step = check(*hunt(HURT.removeprefix("step record"))).summary["next_step"]
-    command = replay_in_gdb(f'-MbsnapExpect="{step["expect"]}" -MbsnapTrap={step["trap"]}')
+    timeline = hunt(HURT.removeprefix("step record"))
+    switches = check(*timeline).summary["next_step"]["switches"]
+    assert [
+        line.strip() for line in run(*timeline).out.splitlines() if "-Mbsnap" in line
+    ] == switches
+    command = replay_in_gdb(" ".join(switches))
     *_, (_thread, _old, _new, line) = writes_in(in_gdb(*command))
     assert line == line_of("tests/data/unreal_stand_ins/Match.cpp", "the planted fault")
 
