@@ -6,7 +6,7 @@ from mbsnap.recordings.recording import Recording
 from mbsnap.recordings.records import MismatchRecord
 from mbsnap.results.inspection import InputTotals, RecordingResult
 
-_MOST_INPUTS = 1000
+_MOST_INPUTS = 1000  # the latest, that a report lists. Its totals count them all
 
 
 def overview(recording: Recording, first: float, last: float) -> RecordingResult:

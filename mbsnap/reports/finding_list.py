@@ -26,7 +26,7 @@ class _Room(NamedTuple):
     per_group: int
 
 
-_USUAL_ROOM = _Room(groups=30, per_group=5)
+_USUAL_ROOM = _Room(groups=30, per_group=5)  # the 5 worst findings of each of 30 members
 _ROOM_IN_INSPECT = _Room(groups=5, per_group=1)
 _ROOM_BESIDE_WIDE = _Room(groups=3, per_group=1)
 

@@ -10,7 +10,7 @@ from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.results.base import Result
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}  # by severity
-_MOST_ANNOTATIONS = 1000
+_MOST_ANNOTATIONS = 1000  # the gravest. The JSON and HTML reports have every finding
 _MESSAGE_ESCAPES = {ord("%"): "%25", ord("\r"): "%0D", ord("\n"): "%0A"}
 _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | {ord(":"): "%3A", ord(","): "%2C"}
 

@@ -12,7 +12,7 @@ from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.results.base import Result
 from mbsnap.results.triage import Bug, TriageResult
 
-_MOST_PER_CASE = 1000  # findings
+_MOST_PER_CASE = 1000  # findings in one test case, the gravest first
 
 
 def render(result: Result) -> str:

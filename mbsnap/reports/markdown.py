@@ -13,7 +13,7 @@ from mbsnap.results.next_step import NextStep
 from mbsnap.wording import cut, plural
 
 # These keep the report within the 1 MiB that a job summary may hold.
-_MOST_MEMBERS = 100
+_MOST_MEMBERS = 100  # whose worst findings are listed
 _MOST_PER_MEMBER = 5  # findings
 _LONGEST_TEXT = 400  # characters
 

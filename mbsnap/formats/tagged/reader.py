@@ -21,7 +21,7 @@ from mbsnap.formats.tagged.tags import read_tag
 from mbsnap.values.model import MAX_RECORDS, TOO_MANY, Raw, Source, Value
 from mbsnap.values.wire import UNRECORDED, WireType, short_type_name, struct_type
 
-_MAX_BYTE_ARRAYS = 8  # inside one another
+_MAX_BYTE_ARRAYS = 8  # inside one another, that are opened as tagged properties
 _TAGS_TO_TELL = 4096  # sound tags in a row, after which a dialect is taken to be right
 _OBJECT_TRAILERS = (bytes(4), bytes(8))  # that may follow an object's properties in a byte array
 
