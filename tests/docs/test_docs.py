@@ -92,6 +92,11 @@ def test_ci_runs_the_readmes_test_command():
     )
 
 
+def test_the_readme_shows_the_snapshot_that_its_commands_read():
+    [shown] = re.findall(r"```json\n(.*?)```", README, re.DOTALL)
+    assert shown == (FIXTURES / "small/server.json").read_text()
+
+
 def test_every_rule_is_documented():
     assert [rule for rule in RULES if f"`{rule}`" not in MANUAL] == []
 
