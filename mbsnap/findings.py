@@ -220,6 +220,11 @@ class Finding:
         return self.details.get("existed_before")
 
     @property
+    def is_of_known_presence(self) -> bool:
+        """Return whether this is of something on one side only, whose past is known."""
+        return self.rule != "changed" and "existed_before" in self.details
+
+    @property
     def kept_values(self) -> KeptValues | None:
         """Return what one peer's recording has kept of a difference that checksums showed, or None.
 

@@ -38,12 +38,18 @@ def after_resync(evidence: EpisodeEvidence) -> Iterator[Sign]:
 
 
 def _is_the_old_fault(evidence: EpisodeEvidence) -> bool:
-    """Return whether a desync begins as the client's last one did, which followed no rebuild.
+    """Return whether a desync begins as the one did that the client's last resync has ended.
 
     A fault that strikes in every tick, as unlike arithmetic does, strikes after each resync too.
     """
     previous = evidence.previous
-    if not previous or any(diagnosis.id == "after-resync" for diagnosis in previous.diagnoses):
+    if not previous or previous.circumstances.next_resync != evidence.resynced_at:
+        return False
+    explained = {diagnosis.id for diagnosis in previous.diagnoses} & {
+        "after-resync",
+        "different-inputs",
+    }
+    if explained or not previous.is_healed_by_resync:
         return False
     return not _members_of(previous).isdisjoint(_members_of(evidence.episode))
 

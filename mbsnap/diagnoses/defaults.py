@@ -17,7 +17,7 @@ from mbsnap.massbattle.battle import Battle
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.model import Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import Path, without_ids_or_keys
+from mbsnap.values.paths import Path, Step, without_ids_or_keys
 from mbsnap.values.places import Group
 from mbsnap.values.selection import matching
 from mbsnap.values.steps import NO_ID
@@ -30,8 +30,8 @@ _FAR_LESS = 4  # how many times less a value must move than it has dropped on th
 _Records = Callable[[int | None], Iterable[Group]]
 
 
-def in_fragments(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a diagnosis for each member of a fragment (component) that one peer has never set.
+def in_entities(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a diagnosis for each member of entities, or their fragments, that one peer has unset.
 
     Example: `Burning.Stacks` is 0 in every entity on the client, and not in five on the server. A
     resync may not carry it. `evidence` has two snapshots and their differences.
@@ -42,18 +42,19 @@ def in_fragments(evidence: DiffEvidence) -> Iterator[Sign]:
         return
     sides = zip(comparer.policy.wording.peers, (comparer.client, comparer.server), strict=True)
     roots = {side: snapshot.root.group for side, snapshot in sides}
-    for member, errors in _errors_by_fragment_member(evidence).items():
+    for member, errors in _errors_by_entity_member(evidence).items():
         # One entity is no pattern. An error's `count` is how many entities it stands for.
         if len(errors) == 1 and errors[0].count == 1:
             continue
-        *_, fragment, last = member
+        *_, holder, last = member
+        name = f"{holder.label}.{last.name}" if holder.name == STRUCT_TYPE else last.name
         for side, root in roots.items():
             state = _how_unset(partial(groups_at, root, member[:-1]), last.name, comparer)
             if not state:
                 continue
             count = sum({error.steps[: len(member)]: error.count for error in errors}.values())
             if count > 1:
-                yield _sign(f"{fragment.label}.{last.name}", state, side, count, errors)
+                yield _sign(name, state, side, count, errors)
 
 
 def in_task_records(evidence: DiffEvidence) -> Iterator[Sign]:
@@ -101,12 +102,15 @@ def lost_in_episode(diagnosis: Diagnosis, evidence: EpisodeEvidence) -> Sign | N
     """
     details = diagnosis.details or {}
     side, episode = details["side"], evidence.episode
-    known = [error for error in diagnosis.roots if error.has_value_before or _is_an_absence(error)]
+    known = [
+        error for error in diagnosis.roots if error.has_value_before or error.is_of_known_presence
+    ]
     rebuilt_at = evidence.rebuilt_at if side == "client" else None
     is_just_rebuilt = rebuilt_at is not None and episode.first_frame - rebuilt_at <= 1
     if known:
         lost = [error for error in known if _is_lost_by(side, error)]
-        if len(lost) * 2 < len(known):
+        # If the other peer soon clears it too, it was meant to be cleared.
+        if len(lost) * 2 < len(known) or (not is_just_rebuilt and evidence.late_values):
             return None
         history = "though it had values just before"
     elif is_just_rebuilt:
@@ -123,18 +127,13 @@ def lost_in_episode(diagnosis: Diagnosis, evidence: EpisodeEvidence) -> Sign | N
     return Sign(diagnosis.amount, message, details, diagnosis.roots)
 
 
-def _is_an_absence(error: Finding) -> bool:
-    """Return whether an error is of something on one side only, whose past is known."""
-    return error.rule != "changed" and error.existed_before is not None
-
-
 def _is_lost_by(side: object, error: Finding) -> bool:
     """Return whether `side`, which has an error's value unset, has lost what the other one kept.
 
     The other may have gone on from it, as a timer does. But unless that has moved far less than the
     unset side has dropped, the value may merely have run out.
     """
-    if _is_an_absence(error):
+    if error.is_of_known_presence:
         return bool(error.existed_before)
     unset, other = error.client_value, error.server_value
     if side != "client":
@@ -149,25 +148,31 @@ def _is_lost_by(side: object, error: Finding) -> bool:
     return bool(abs(other - before) * _FAR_LESS <= abs(unset - before))
 
 
-def _errors_by_fragment_member(evidence: DiffEvidence) -> dict[Path, list[Finding]]:
-    """Return a diff's errors in entities' fragments (components), grouped by member.
+def _errors_by_entity_member(evidence: DiffEvidence) -> dict[Path, list[Finding]]:
+    """Return the errors in entities of the diff in `evidence`, grouped by member.
 
-    `evidence` has the diff. A key is the path to a direct member of a fragment, for all entities,
-    as in `Entities[*].Fragments[_structType=Burning].Stacks`. Errors deeper inside that member
-    count as its own. The caller checks whether one peer leaves the member unset in every entity.
+    A key is the path to a direct member of a fragment, or of an entity that has none, as in
+    `Entities[*].Fragments[_structType=Burning].Stacks` or `Units[*].Armour`. Errors deeper inside
+    that member count as its own. Tasks and their agents are left to `in_task_records`.
     """
     members: dict[Path, list[Finding]] = defaultdict(list)
     for group in evidence.divergence.groups:
         steps = group[0].steps
-        fragment_depths = [
-            depth
-            for depth, step in enumerate(steps[:-1])
-            if step.kind == "item" and step.name == STRUCT_TYPE
-        ]
-        if fragment_depths:
-            member_depth = fragment_depths[-1] + 1
-            members[without_ids_or_keys(steps[: member_depth + 1])] += group
+        holders = [depth for depth, step in enumerate(steps[:-1]) if _is_a_holder(step)]
+        is_in_a_fragment = bool(holders) and steps[holders[-1]].name == STRUCT_TYPE
+        is_in_a_task = any(step.name == "MyTaskID" for step in steps)
+        if (
+            holders
+            and steps[holders[-1] + 1].kind == "member"
+            and (is_in_a_fragment or not is_in_a_task)
+        ):
+            members[without_ids_or_keys(steps[: holders[-1] + 2])] += group
     return members
+
+
+def _is_a_holder(step: Step) -> bool:
+    """Return whether a step of a path picks a fragment by its type, or a record by its id."""
+    return step.kind == "item" and bool(step.name)
 
 
 def _records_with(member: RecordMember, battle: Battle, most: int | None) -> Iterator[Group]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from mbsnap.diagnoses.evidence import EpisodeEvidence, Sign
 from mbsnap.results.circumstances import UnlikeInput
-from mbsnap.wording import cut, quoted
+from mbsnap.wording import cut, plural, quoted
 
 _MOST_LISTED = 3  # in the message. The JSON report has more
+_SOON = 10  # ticks, within which a command's effect is usually seen
 _LONGEST_TEXT = 100  # characters
 
 
@@ -22,6 +23,9 @@ def different_inputs(evidence: EpisodeEvidence) -> Iterator[Sign]:
     if len(inputs.unlike) > len(listed):
         listed.append("and earlier ones differ too")
     message = f"the peers ran different inputs: {'; '.join(listed)}"
+    matched_at = evidence.episode.matched_at
+    if matched_at is not None and (ticks := matched_at - inputs.unlike[-1].frame + 1) > _SOON:
+        message += f". All that is recorded still matched {plural(ticks, 'tick')} later"
     details: dict[str, object] = {"inputs": [command._asdict() for command in inputs.unlike]}
     yield Sign(len(inputs.unlike), message, details)
 

@@ -14,11 +14,15 @@ from mbsnap.massbattle.battle import Battle
 from mbsnap.values.paths import Path
 
 if TYPE_CHECKING:  # a plain diff has no match, and need not wait for these
+    from mbsnap.diagnoses.late_values import LateValues
     from mbsnap.diagnoses.nearby_frames import NearbyFrames
     from mbsnap.diagnoses.spawns import Surplus
     from mbsnap.matches.match import Match
     from mbsnap.results.episodes import Episode
     from mbsnap.settings.run import Settings
+
+
+LATEST_START = 1  # the highest number that the first frame of a match is taken to have
 
 
 class Sign(NamedTuple):
@@ -136,7 +140,8 @@ class EpisodeEvidence:
     def joined_at(self) -> int | None:
         """Return the client's first frame if the server has earlier ones, as after a late join."""
         first = min(self.match.frames[self.episode.client])
-        return first if min(self.match.source) - self.match.shift < first else None
+        is_after_the_server = min(self.match.source) - self.match.shift < first
+        return first if is_after_the_server and first > LATEST_START else None
 
     @property
     def rebuilt_at(self) -> int | None:
@@ -152,6 +157,14 @@ class EpisodeEvidence:
         from mbsnap.diagnoses.spawns import follow_surplus
 
         return follow_surplus(self.episode.errors, self.frames) if self.episode.has_values else None
+
+    @cached_property
+    def late_values(self) -> "LateValues | None":
+        """Return the changes in which this desync begins, if one peer merely makes them later."""
+        from mbsnap.diagnoses.late_values import find_late_values
+
+        is_drift = self.shows("float-drift")
+        return None if is_drift else find_late_values(self.episode, self.frames)
 
     def shows(self, diagnosis_id: str) -> bool:
         """Return whether the diff of this desync's first frame got the diagnosis of this id.

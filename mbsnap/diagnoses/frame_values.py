@@ -4,6 +4,7 @@
 and what it is in frame 42 shows whether the other one caught up.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -20,9 +21,9 @@ from mbsnap.values.declared import Type
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List, Map, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, fold
-from mbsnap.values.paths import Label, Path, Step, id_step
+from mbsnap.values.paths import Path, Step, id_step, member_step
 from mbsnap.values.spelling import resolve
-from mbsnap.values.steps import Steps, item_steps, steps_by_name
+from mbsnap.values.steps import ENTITY_ID, Steps, item_steps, steps_by_name
 
 _AT_HAND = 256  # containers
 _HANDLE_MEMBERS = [name for names in USUAL_NAMES for name in names]  # such as index and serial
@@ -88,35 +89,66 @@ class FrameValues:
             return None
         return Held(canonical(value, type_, self._schema), brief(value, type_))
 
-    def ids(self, record: Path) -> dict[Label, int]:
-        """Return the ids in a list of records, each with its position.
+    def records_beside(self, record: Path) -> dict[Step, int]:
+        """Return the step to each record with an id in a list or a map, with its position.
 
         `record` is the path of one of them, such as `Units[UniqueID=7]`, which this frame need not
-        have.
+        have. The steps spell the id's name as that path does.
         """
-        steps = enumerate(self._steps_in(record[:-1], record[-1].name))
-        return {step.label: position for position, step in steps if step.name}
+        last = record[-1]
+        steps = enumerate(self._steps_in(record[:-1], last.name if last.kind == "item" else ""))
+        return {
+            id_step(last.name, step.label) if step.kind == "item" else step: position
+            for position, step in steps
+            if step.name
+        }
 
-    def states(self, record: Path, positions: dict[Label, int]) -> dict[Label, Leaves]:
-        """Return what some records of one list hold, by id, to know them under other ids.
+    def states(self, record: Path, positions: dict[Step, int]) -> dict[Step, Leaves]:
+        """Return what some records of one list or map hold, to know them under other ids.
 
-        `record` is the path of any record in that list, and `positions` says where each id lies in
-        it. What the user hides is left out, and so are each record's own id and handle.
+        `record` is the path of any record in it, and `positions` says where each wanted one lies.
+        What the user hides is left out, and so are each record's own id and handle.
         """
-        holder, packer = self._container(record[:-1]), self._comparer.packer
-        if not (holder and isinstance(holder.value, List)):
-            return {}
-        items, item_type = holder.value.items, holder.type.item_type
-        leaves = packer.leaves(SERVER, items, [*positions.values()], item_type, record[:-1])
+        leaves = self._leaves(record[:-1], [*positions.values()])
         # Under --handle, each handle has become a text.
         handles = self._comparer.handles
         entities = handles.entities[SERVER].values() if handles else ()
         with_ids = (entity for entity in entities if not entity.is_anonymous)
         own_handles = {entity.id: entity.stand_in for entity in with_ids}
+        id_name = record[-1].name if record[-1].kind == "item" else ENTITY_ID
         return {
-            id_: _without_own_id(leaves[position], record[-1].name, own_handles.get(id_))
-            for id_, position in positions.items()
+            step: _without_own_id(leaves[position], id_name, own_handles.get(step.label))
+            for step, position in positions.items()
         }
+
+    def has_same_item(self, item: Path, later: "FrameValues") -> bool:
+        """Return whether a position, such as `Units[3]`, seems to hold the same in a `later` frame.
+
+        Items without ids shift as others come and go. So the list must have kept its length, and a
+        struct must be more like the one that was in its place than like that one's neighbours.
+        """
+        old, new = self._container(item[:-1]), later._container(item[:-1])
+        if not (old and new and isinstance(old.value, List) and isinstance(new.value, List)):
+            return False
+        size, position = len(old.value.items), int(item[-1].text[1:-1])
+        if not position < size == len(new.value.items):
+            return False
+        was, now = old.value.items[position], new.value.items[position]
+        if not (isinstance(was, Struct) and isinstance(now, Struct)):
+            return True
+        neighbours = range(max(position - 1, 0), min(position + 2, size))
+        state = later._leaves(item[:-1], [position])[position]
+        distances = {
+            at: len(state ^ held) for at, held in self._leaves(item[:-1], neighbours).items()
+        }
+        return was.struct_type == now.struct_type and distances[position] == min(distances.values())
+
+    def _leaves(self, path: Path, positions: Sequence[int]) -> dict[int, Leaves]:
+        """Return the values of some items in the container at `path`, but for hidden ones."""
+        holder = self._container(path)
+        assert holder
+        items, item_type = holder.value.columns[-1], holder.type.item_type
+        return self._comparer.packer.leaves(SERVER, items, positions, item_type, path)
 
     def _find(self, path: Path) -> _Typed | None:
         """Return the value at a path, or None if this frame has none.
@@ -156,6 +188,8 @@ class FrameValues:
         value, type_ = holder
         if isinstance(value, Map):
             return [key_step(key, type_.key_type, self._schema) for key in value.keys]
+        if isinstance(value, Struct):  # as JSON spells a map
+            return list(map(member_step, value.names))
         if not isinstance(value, List):
             return []
         steps = Steps.by(None, value.items, type_.item_type, self._schema)

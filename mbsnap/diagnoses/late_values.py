@@ -85,9 +85,16 @@ def _changes(episode: Episode) -> list[Finding]:
         error for error in episode.errors if error.has_value_before and not error.is_of_a_seed
     ]
     if episode.healed_at is not None:
-        return changes
+        # In a battle, a unit that dies on one peer is soon dead on both. So a removal or a new
+        # fragment counts only if nothing is left of the desync.
+        return changes + [error for error in episode.errors if error.is_of_known_presence]
     # A float that has moved on both peers, and does not soon agree again, is merely off.
     return [error for error in changes if error.unmoved_side or not error.is_of_a_float]
+
+
+def _state_in(frame: FrameValues, error: Finding) -> Held | None:
+    """Return a frame's value at an error's path, or for one of presence, whether it has any."""
+    return Held(frame.has(error.steps), "") if error.is_of_known_presence else frame.value_of(error)
 
 
 def _follow(errors: list[Finding], frames: NearbyFrames) -> tuple[list[int], list[_Followed]]:
@@ -95,11 +102,14 @@ def _follow(errors: list[Finding], frames: NearbyFrames) -> tuple[list[int], lis
 
     A value's course ends where either peer no longer has it.
     """
-    values = [_Followed(error, [error.value_before], [error.value_before]) for error in errors]
+    values = []
+    for error in errors:
+        before = error.existed_before if error.is_of_known_presence else error.value_before
+        values.append(_Followed(error, [before], [before]))
 
     def look_up(client: FrameValues, server: FrameValues) -> list[tuple[Held | None, Held | None]]:
         """Return each error's value in the client's frame and in the server's."""
-        return [(client.value_of(error), server.value_of(error)) for error in errors]
+        return [(_state_in(client, error), _state_in(server, error)) for error in errors]
 
     numbers = []
     for number, pairs in frames.from_the_start([error.steps for error in errors], look_up):

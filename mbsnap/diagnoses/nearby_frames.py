@@ -36,6 +36,15 @@ class NearbyFrames:
                 return self._opened(capture, paths)
         return None
 
+    def servers_first(self, paths: list[Path]) -> FrameValues:
+        """Return the server's state as the desync begins, or raise MbsnapError if it has no values.
+
+        It may have only the members at `paths`.
+        """
+        episode = self._episode
+        _, server = self._match.captures(episode.client, episode.first_frame, episode.checkpoint)
+        return self._opened(server, paths)
+
     def from_the_start(
         self, paths: list[Path] | None, look: Callable[[FrameValues, FrameValues], _Seen]
     ) -> Iterator[tuple[int, _Seen]]:
@@ -49,6 +58,8 @@ class NearbyFrames:
         end = episode.first_frame + _LONGEST_DELAY + 1
         if episode.circumstances.next_resync is not None:
             end = min(end, episode.circumstances.next_resync)
+        if episode.healed_at is not None:  # one frame more shows what is usual
+            end = min(end, episode.healed_at + 2)
         shared = match.shared[episode.client]
         for number in shared[bisect_left(shared, episode.first_frame) : bisect_left(shared, end)]:
             gc.collect(0)  # frees the last frame's snapshots
@@ -67,6 +78,9 @@ class NearbyFrames:
         matches.
         """
         episode, match = self._episode, self._match
+        if episode.circumstances.is_in_a_restore:  # so the server still has what both had
+            _, server = match.captures(episode.client, episode.first_frame, episode.checkpoint)
+            return [server] if server.has_values else []
         number: int | None = episode.first_frame
         shared = all_in_common(*match.pair(episode.client, episode.first_frame))
         earlier = shared[: shared.index(episode.checkpoint)] if episode.checkpoint in shared else []

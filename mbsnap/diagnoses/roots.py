@@ -76,6 +76,13 @@ def root_of(episode: Episode) -> Root:
         words.append(f"or {_short_names(rivals)}")
     if inputs := _kinds_of_unlike_input(episode):
         words.append(inputs)
+    # These say when or why the peers parted, and several bugs may share that.
+    if (
+        cause in ("different-inputs", "after-resync")
+        and len(ranked) > 1
+        and ranked[1].id != "rng-diverged"
+    ):
+        words.append(f"with {ranked[1].id}")
     if next_member := _member_after_a_flicker(first, episode):
         words.append(f"then {next_member}")
     return Root(cause, member_of(first), ", ".join(words))

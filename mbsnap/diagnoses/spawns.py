@@ -22,13 +22,13 @@ from mbsnap.diagnoses.frame_values import FrameValues
 from mbsnap.diagnoses.nearby_frames import NearbyFrames
 from mbsnap.findings import Finding, Side
 from mbsnap.values.names import STRUCT_TYPE, fold
-from mbsnap.values.paths import Label, Path, id_step, printed
+from mbsnap.values.paths import Path, Step, printed
 
 _MOST_FOLLOWED = 8  # records, since each is set against all that are made after it
 _FRAGMENT = re.compile(r"[^[]*\[(?P<type>\D[^]]*)]")  # how the place of a value in one begins
 _TYPE_LEAF = f".{fold(STRUCT_TYPE)}"
 
-_States = dict[Label, Leaves]  # what some records hold, by id
+_States = dict[Step, Leaves]  # what some records hold, by the step that picks each
 
 
 @dataclass(kw_only=True)
@@ -58,17 +58,19 @@ class _BirthFinder:
         """Begin with the list that holds `record`, as it is in the frame `before`, if held."""
         self._record = record
         # The ids that the client and the server had a frame ago.
-        self._old_ids: list[Collection[Label]] = [before.ids(record)] * 2 if before else []
+        self._old_ids: list[Collection[Step]] = (
+            [before.records_beside(record)] * 2 if before else []
+        )
 
     def births(self, client: FrameValues, server: FrameValues) -> _Births:
         """Return the records that are new in the client's next frame, and in the server's."""
-        ids = client.ids(self._record), server.ids(self._record)
+        ids = client.records_beside(self._record), server.records_beside(self._record)
         # Without the frame before, those that both peers have are taken to be old.
         old_ids = self._old_ids or [ids[0].keys() & ids[1].keys()] * 2
         self._old_ids = [*ids]
         born = []
         for frame, positions, old in zip((client, server), ids, old_ids, strict=True):
-            new = {id_: position for id_, position in positions.items() if id_ not in old}
+            new = {step: position for step, position in positions.items() if step not in old}
             born.append(frame.states(self._record, new) if new else {})
         return _Births(*born)
 
@@ -94,14 +96,13 @@ def follow_surplus(errors: list[Finding], frames: NearbyFrames) -> Surplus | Non
     if not surplus:
         return None
 
-    *list_path, last = new[0].steps
-    first_path = printed((*list_path, id_step(last.name, next(iter(surplus)))))
+    first_path = printed((*new[0].steps[:-1], next(iter(surplus))))
     fragments = sorted(_fragments(next(iter(surplus.values()))))
     result = Surplus(
         errors=new, side=side, count=len(surplus), first_path=first_path, fragments=fragments
     )
     waiting = list(surplus.values())[:: len(surplus) // _MOST_FOLLOWED + 1]
-    rivals = [state for id_, state in early.items() if id_ not in surplus]
+    rivals = [state for step, state in early.items() if step not in surplus]
     delays = Counter[int]()
     for frame, births in all_births:
         early, late = _by_role(births, side)
@@ -129,8 +130,12 @@ def _by_role(births: _Births, early_side: Side) -> tuple[_States, _States]:
 
 def _has_higher_ids(one: _States, other: _States) -> bool:
     """Return whether `one` peer has given a higher id to a record that the `other` made with it."""
-    other_ids = {state: id_ for id_, state in other.items()}
-    pairs = ((id_, other_ids.get(state)) for id_, state in one.items() if other.get(id_) != state)
+    other_ids = {state: step.label for step, state in other.items()}
+    pairs = (
+        (step.label, other_ids.get(state))
+        for step, state in one.items()
+        if other.get(step) != state
+    )
     return any(type(own) is int and type(twin) is int and own > twin for own, twin in pairs)
 
 
@@ -140,11 +145,11 @@ def _without_twins(one: _States, other: _States) -> tuple[_States, _States]:
     remaining = []
     for states in (one, other):
         to_drop, kept = twins.copy(), {}
-        for id_, state in states.items():
+        for step, state in states.items():
             if to_drop[state] > 0:
                 to_drop[state] -= 1
             else:
-                kept[id_] = state
+                kept[step] = state
         remaining.append(kept)
     return remaining[0], remaining[1]
 
@@ -159,23 +164,23 @@ def _without_namesakes(early: _States, late: _States) -> _States:
         return {}  # pairing so many would take long, and say little
     surplus = dict(early)
     for state in late.values():
-        alike = [id_ for id_, other in surplus.items() if _kind(other) == _kind(state)]
+        alike = [step for step, other in surplus.items() if _kind(other) == _kind(state)]
         if not alike:
             return {}
-        del surplus[min(alike, key=lambda id_: len(state ^ surplus[id_]))]
+        del surplus[min(alike, key=lambda step: len(state ^ surplus[step]))]
     return surplus
 
 
-def _copy_of(original: Leaves, candidates: _States, rivals: list[Leaves]) -> Label:
-    """Return the id of the one among a peer's new records that is `original`, come late, or None.
+def _copy_of(original: Leaves, candidates: _States, rivals: list[Leaves]) -> Step | None:
+    """Return the step to the one among a peer's new records that is `original`, come late, or None.
 
     It must be of the same kind, hold mostly the same, and be more like the original than like any
     of the `rivals`, which are the other records that the first peer has made since.
     """
-    alike = [id_ for id_, state in candidates.items() if _kind(state) == _kind(original)]
+    alike = [step for step, state in candidates.items() if _kind(state) == _kind(original)]
     if not alike:
         return None
-    nearest = min(alike, key=lambda id_: len(candidates[id_] ^ original))
+    nearest = min(alike, key=lambda step: len(candidates[step] ^ original))
     state = candidates[nearest]
     holds_mostly_the_same = len(state & original) * 2 >= len(original)
     is_like_a_rival = any(len(state ^ rival) <= len(state ^ original) for rival in rivals)

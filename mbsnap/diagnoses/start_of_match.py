@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from mbsnap.comparison.divergence import Divergence
-from mbsnap.diagnoses.evidence import EpisodeEvidence, Sign
+from mbsnap.diagnoses.evidence import LATEST_START, EpisodeEvidence, Sign
 from mbsnap.diagnoses.random_streams import draws_apart
 from mbsnap.findings import Finding
 from mbsnap.values.paths import ANY_ITEM
 
 _SETTLING = 3  # frames. A client that agrees after so few has matched, if late
-_LATEST_START = 1  # the highest number that the first frame of a match is taken to have
 _MANY_MEMBERS, _MANY_RECORDS = 3, 5  # for a difference to count as wide
 _VERY_MANY_MEMBERS = 8  # for it to count as wide in however few records
 _MOST_SEEDS = 100  # that are looked at
@@ -48,7 +47,7 @@ def _where_to_look(evidence: EpisodeEvidence) -> str:
             "before that frame; dump both sides at the join, and run `mbsnap reconnect`"
         )
     start = "compare their settings and data, and what an earlier match may have left behind"
-    if first <= _LATEST_START:
+    if first <= LATEST_START:
         return f"the peers begin the match with different state, in frame {first}; {start}"
     return (
         f"the peers differ in {first}, the first frame that both have, so the fault is in or "

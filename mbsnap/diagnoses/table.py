@@ -60,7 +60,7 @@ TABLE: tuple[OfDiff | OfEpisode, ...] = (
     OfEpisode("never-matched", start_of_match.never_matched, unless=_NO_DESYNC),
     OfDiff(
         "member-at-default",
-        defaults.in_fragments,
+        defaults.in_entities,
         fits_a_reconnect=True,
         in_episode=defaults.lost_in_episode,
     ),

@@ -9,6 +9,7 @@ from mbsnap.recordings.record_file import RecordFile, RecordPlace
 from mbsnap.recordings.records import InputRecord
 
 _STRETCH = 1024  # inputs that share one entry of the index
+_STRETCHES_AT_HAND = 4
 
 
 @dataclass(slots=True)
@@ -29,6 +30,7 @@ class GameInputs:
         self.count_by_player = Counter[int]()
         self._record_file = record_file
         self._stretches: list[_Stretch] = []
+        self._at_hand: dict[int, list[InputRecord]] = {}  # the last that were read, by their start
         self._count = 0
 
     def __len__(self) -> int:
@@ -92,5 +94,12 @@ class GameInputs:
         """
         if last < stretch.least_tick or stretch.greatest_tick < first:
             return []
-        payloads = self._record_file.payloads_with_tag(b"INPT", stretch.start, stretch.last_start)
-        return [found for found in map(InputRecord.read, payloads) if first <= found.tick <= last]
+        # Each of many desyncs asks for a few ticks, and so for the same parts as the last one did.
+        if stretch.start not in self._at_hand:
+            if len(self._at_hand) == _STRETCHES_AT_HAND:
+                del self._at_hand[next(iter(self._at_hand))]
+            payloads = self._record_file.payloads_with_tag(
+                b"INPT", stretch.start, stretch.last_start
+            )
+            self._at_hand[stretch.start] = list(map(InputRecord.read, payloads))
+        return [found for found in self._at_hand[stretch.start] if first <= found.tick <= last]

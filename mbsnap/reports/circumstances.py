@@ -36,6 +36,8 @@ def event_lines(episode: Episode) -> Iterator[str]:
     circumstances, start = episode.circumstances, episode.first_frame
     if circumstances.inputs and (line := _input_line(circumstances.inputs, start)):
         yield line
+    if file := circumstances.lone_recorder_of_inputs:
+        yield f"Only {file} has inputs, so the other peer ran none, or does not record them"
     if resync := circumstances.last_resync:
         yield f"{resync.file} last resynced {_when(resync.frame, start)}"
     for note in circumstances.lone_notes:
@@ -49,12 +51,12 @@ def event_lines(episode: Episode) -> Iterator[str]:
 def _input_line(inputs: ComparedInputs, start: int) -> str | None:
     """Return a line on the commands that the peers ran up to frame `start`, where a desync begins.
 
-    It is None if they differ, since a diagnosis then tells of them.
+    It is None if a diagnosis says all that there is to say of them.
     """
     frames = span_of(inputs.first_frame, start)
     if inputs.are_peer_specific:
         return (
-            f"The inputs were not judged, since most in {frames} differ to no effect; "
+            f"Some inputs were not judged, since a peer lacks some in most of {frames}; "
             "record each command on every peer, with the same text"
         )
     if inputs.unlike:

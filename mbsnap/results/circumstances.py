@@ -47,8 +47,8 @@ class ComparedInputs(NamedTuple):
 
     first_frame: int  # from which they were compared
     alike: int  # how many both ran in the same frame
-    unlike: Sequence[UnlikeInput]  # the latest of the others, in order, unless peer-specific
-    # Most differ although the frames match, so each peer must describe them in its own way.
+    unlike: Sequence[UnlikeInput]  # the latest of the others, in order
+    # Most ticks have some on one peer only, though the frames match. Those are left out.
     are_peer_specific: bool
     has_gaps: bool  # a recorder has lost those of some frames
 
@@ -67,7 +67,9 @@ class Circumstances:
 
     facts: Sequence[UnlikeFact] = ()
     inputs: ComparedInputs | None = None  # None unless both peers record them
+    lone_recorder_of_inputs: str | None = None  # the file, if only one does
     last_resync: Resync | None = None  # the client's, or else the server's
+    is_in_a_restore: bool = False  # the client had matched in that frame, and then restored it
     next_resync: int | None = None  # the frame of the client's first after the desync began
 
     lone_notes: Sequence[Note] = ()  # a few of those that only one peer has

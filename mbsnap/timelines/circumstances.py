@@ -2,19 +2,22 @@
 
 from bisect import bisect_left, bisect_right
 from functools import cached_property
+from math import inf
 from operator import attrgetter
 
 from mbsnap.matches.match import Match
 from mbsnap.matches.recorded import Recorded
 from mbsnap.recordings.recording import RecordedMoment, Recording
+from mbsnap.recordings.restores import last_end_before, restore_shown_by
 from mbsnap.results.circumstances import Circumstances, ComparedInputs, Note, Resync, UnlikeFact
 from mbsnap.results.episodes import Episode
 from mbsnap.timelines.recorded_start import recorded_start
 from mbsnap.timelines.unlike_inputs import InputComparer
 
-_EARLIEST_NOTES, _LATEST_NOTES = 2, 3  # that are shown, of those that only one peer has
+_EARLIEST_NOTES, _LATEST_NOTES = 2, 2  # that are shown, of those that one peer alone has
 _SHARED_WITHIN = 3  # ticks before a desync, in which a note that both peers have is shown
 _MOST_SHARED = 4
+_FACTS_FROM = 2  # the first version of the recording format that has them
 _FRAME = attrgetter("frame")
 
 
@@ -42,38 +45,49 @@ class Witness:
         if servers_resync and previous and previous.may_end_by_resync_to(servers_resync.frame):
             resyncs.append(servers_resync)
 
-        lone = self._lone_notes[: bisect_right(self._lone_notes, episode.first_frame, key=_FRAME)]
-        shown = lone
-        if len(lone) > _EARLIEST_NOTES + _LATEST_NOTES:
-            shown = lone[:_EARLIEST_NOTES] + lone[-_LATEST_NOTES:]
+        shown, left_out = [], 0
+        for notes in self._lone_notes:
+            count = bisect_right(notes, episode.first_frame, key=_FRAME)
+            first_late = max(count - _LATEST_NOTES, 0)
+            early = notes[: min(_EARLIEST_NOTES, first_late)]
+            shown += [*early, *notes[first_late:count]]
+            left_out += first_late - len(early)
         # The last note before it heals may say why it did.
-        until_healed = _within(self._lone_notes, episode.first_frame + 1, episode.healed_at or 0)
+        end = episode.first_frame if episode.healed_at is None else episode.healed_at
+        for notes in self._lone_notes:
+            shown += _within(notes, episode.first_frame + 1, end)[-1:]
         return Circumstances(
             facts=self._unlike_facts,
-            inputs=self._compared_inputs(start.client, start.server, resyncs),
+            inputs=self._compared_inputs(start.client, start.server, resyncs, previous),
+            lone_recorder_of_inputs=self._lone_recorder_of_inputs,
+            is_in_a_restore=_repeats_an_earlier_end(start.client),
             last_resync=clients_resync or servers_resync,
             next_resync=_next_resync(start.client),
-            lone_notes=shown + until_healed[-1:],
-            more_lone_notes=len(lone) - len(shown),
-            shared_notes=[] if lone or until_healed else self._shared_notes(episode.first_frame),
+            lone_notes=sorted(shown, key=_FRAME),
+            more_lone_notes=left_out,
+            shared_notes=[] if shown else self._shared_notes(episode.first_frame),
         )
 
     @cached_property
     def _unlike_facts(self) -> list[UnlikeFact]:
-        """Return the facts in which the peers differ, or none if either states no fact at all."""
-        ours, theirs = self._ours.facts, self._theirs.facts
-        if not (ours and theirs):
+        """Return the facts in which the peers differ, or none if a recorder could not state any."""
+        if min(self._ours.record_file.version, self._theirs.record_file.version) < _FACTS_FROM:
             return []
+        ours, theirs = self._ours.facts, self._theirs.facts
         facts = (UnlikeFact(name, ours.get(name), theirs.get(name)) for name in theirs | ours)
         return [fact for fact in facts if fact.client != fact.server]
 
     def _compared_inputs(
-        self, client: RecordedMoment, server: RecordedMoment, resyncs: list[Resync | None]
+        self,
+        client: RecordedMoment,
+        server: RecordedMoment,
+        resyncs: list[Resync | None],
+        previous: Episode | None,
     ) -> ComparedInputs | None:
         """Return how the peers' commands compare before a desync, or None unless both record any.
 
         `client` and `server` are the points at which it begins. Only what came after all the
-        `resyncs` counts, since those have replaced the state.
+        `resyncs` counts, since those have replaced the state. `previous` is the desync before it.
         """
         if not (self._ours.inputs and self._theirs.inputs):
             return None
@@ -85,7 +99,14 @@ class Witness:
         first_frame = max([first_frame, *(resync.frame + 1 for resync in resyncs if resync)])
         if first_frame > client.tick:
             return None
-        return self._inputs.up_to(client, server, first_frame)
+        agreed_at = previous.healed_at if previous and previous.healed_at is not None else -inf
+        return self._inputs.up_to(client, server, first_frame, agreed_at)
+
+    @property
+    def _lone_recorder_of_inputs(self) -> str | None:
+        """Return the recording that has commands, if the other has none."""
+        with_inputs = [peer.file for peer in (self._ours, self._theirs) if peer.inputs]
+        return with_inputs[0] if len(with_inputs) == 1 else None
 
     @property
     def _first_frames(self) -> tuple[int, int]:
@@ -98,8 +119,8 @@ class Witness:
         return [note._replace(frame=note.frame - self._shift) for note in self._theirs.notes]
 
     @cached_property
-    def _lone_notes(self) -> list[Note]:
-        """Return, in order, the notes of the whole match that only one of the two peers has.
+    def _lone_notes(self) -> tuple[list[Note], list[Note]]:
+        """Return, in order, the notes that only the client has, and those that only the server has.
 
         A note does not count if the other peer had not yet joined, or may have lost it.
         """
@@ -111,7 +132,7 @@ class Witness:
         servers = _lacked_by(theirs, ours, self._ours, shift=0)
         if our_first > their_first:
             servers = [note for note in servers if note.frame > our_first]
-        return sorted([*lone, *servers], key=_FRAME)
+        return lone, servers
 
     def _shared_notes(self, bad_frame: int) -> list[Note]:
         """Return the last few notes that both peers have in `bad_frame`, or just before it."""
@@ -136,6 +157,11 @@ def _last_resync(point: RecordedMoment, shift: int, is_client: bool) -> Resync |
     if not count:
         return None
     return Resync(recording.file, recording.resyncs[count - 1].tick - shift, is_client)
+
+
+def _repeats_an_earlier_end(point: RecordedMoment) -> bool:
+    """Return whether a point in a recording is a restored tick, which the game had also run."""
+    return bool(restore_shown_by(point) and last_end_before(point, point.tick))
 
 
 def _next_resync(point: RecordedMoment) -> int | None:

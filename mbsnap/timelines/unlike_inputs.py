@@ -11,6 +11,7 @@ from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
+from mbsnap.recordings.moments import Moments
 from mbsnap.recordings.recording import RecordedMoment, Recording
 from mbsnap.recordings.records import InputRecord
 from mbsnap.recordings.restores import restore_shown_by
@@ -37,6 +38,31 @@ class _Tick(NamedTuple):
     server: list[_Command]
 
 
+class _Totals(NamedTuple):
+    """Counts of all the ticks with commands that were compared, up to one of them."""
+
+    frame: float = -inf
+    ticks: int = 0
+    alike_commands: int = 0
+    client_only_ticks: int = 0  # in which the client ran a command that the server did not
+    server_only_ticks: int = 0
+
+    def after(self, tick: _Tick) -> "_Totals":
+        """Return these counts with one more tick."""
+        ours, theirs = Counter(tick.client), Counter(tick.server)
+        return _Totals(
+            tick.frame,
+            self.ticks + 1,
+            self.alike_commands + (ours & theirs).total(),
+            self.client_only_ticks + bool(ours - theirs),
+            self.server_only_ticks + bool(theirs - ours),
+        )
+
+    def is_a_habit(self, ticks: int) -> bool:
+        """Return whether so many of these `ticks` show how a game records, and not a fault."""
+        return ticks > max(_MANY_TICKS, self.ticks / 2)
+
+
 class InputComparer:
     """Compares one client's commands with the server's, up to each of its desyncs in turn.
 
@@ -46,51 +72,74 @@ class InputComparer:
     def __init__(self, shift: int) -> None:
         """Prepare to compare the commands of a client's tick N and the server's N + `shift`."""
         self._shift = shift
-        self._begin_at(None)
-
-    def _begin_at(self, first_frame: int | None) -> None:
-        """Forget all that was compared, since only the commands from `first_frame` on now count."""
-        self._first_frame = self._next_frame = first_frame
-        self._alike = self._busy_ticks = self._unlike_ticks = 0
-        self._unlike: deque[_Tick] = deque(maxlen=_MOST_KEPT)
+        self._first_frame = self._next_frame = 0
+        self._last_starts: tuple[RecordedMoment, RecordedMoment] | None = None
+        self._totals = [_Totals()]  # after each tick, so that a rollback can undo some
+        self._unlike: list[_Tick] = []
 
     def up_to(
-        self, client: RecordedMoment, server: RecordedMoment, first_frame: int
+        self, client: RecordedMoment, server: RecordedMoment, first_frame: int, agreed_at: float
     ) -> ComparedInputs:
         """Return how the peers' commands compare, from `first_frame` to the start of a desync.
 
-        `client` and `server` are the points in their recordings at which that desync begins.
+        `client` and `server` are the points in their recordings at which that desync begins. The
+        one before it healed in the frame `agreed_at`, which settles any command that was only late.
         """
-        if first_frame != self._first_frame:
-            self._begin_at(first_frame)
-        assert self._next_frame is not None
+        self._go_back(client, server, first_frame)
         bad_frame = client.tick
         for tick in self._ticks(client, server, self._next_frame, bad_frame):
-            self._busy_ticks += 1
-            if tick.client == tick.server:
-                self._alike += len(tick.client)
-            else:
-                self._unlike_ticks += 1
+            self._totals.append(self._totals[-1].after(tick))
+            if tick.client != tick.server:
                 self._unlike.append(tick)
         self._next_frame = max(self._next_frame, bad_frame + 1)
 
+        totals = self._totals[-1]
+        has_own_on_client = totals.is_a_habit(totals.client_only_ticks)
+        has_own_on_server = totals.is_a_habit(totals.server_only_ticks)
         unlike = []
-        if self._unlike:
-            # A command that one peer seems to lack may still have run, after the desync began.
-            later = self._ticks(client, server, bad_frame + 1, bad_frame + _LONGEST_DELAY)
-            everything = _unlike_inputs([*self._unlike, *later])
-            unlike = [command for command in everything if command.frame <= bad_frame]
-        is_a_habit = self._unlike_ticks > max(_MANY_TICKS, self._busy_ticks / 2)
-        has_gaps = client.recording.may_lack_events(
-            first_frame, bad_frame
-        ) or server.recording.may_lack_events(first_frame + self._shift, server.tick)
+        for command in self._latest_unlike(client, server):
+            frames = command.client_frame, command.server_frame
+            is_settled = all(frame is not None and frame <= agreed_at for frame in frames)
+            is_own = has_own_on_client and command.client_frame is not None
+            is_own |= has_own_on_server and command.server_frame is not None
+            if not (is_settled or is_own):
+                unlike.append(command)
+        has_gaps = client.recording.may_lack_events(first_frame, bad_frame)
+        has_gaps |= server.recording.may_lack_events(first_frame + self._shift, server.tick)
         return ComparedInputs(
             first_frame,
-            self._alike,
-            [] if is_a_habit else unlike[-_MOST_KEPT:],
-            is_a_habit,
-            has_gaps,
+            totals.alike_commands,
+            unlike[-_MOST_KEPT:],
+            are_peer_specific=has_own_on_client or has_own_on_server,
+            has_gaps=has_gaps,
         )
+
+    def _go_back(self, client: RecordedMoment, server: RecordedMoment, first_frame: int) -> None:
+        """Forget the ticks that no longer count for a desync that begins at `client` and `server`.
+
+        All do if its `first_frame` is a new one. Otherwise those do that a peer has run again.
+        """
+        if self._last_starts and first_frame == self._first_frame:
+            our_last, their_last = self._last_starts
+            kept = min(_rewound_to(our_last, client), _rewound_to(their_last, server) - self._shift)
+            self._next_frame = max(int(min(self._next_frame, kept + 1)), first_frame)
+        else:
+            self._first_frame = self._next_frame = first_frame
+            self._totals, self._unlike = [_Totals()], []
+        self._last_starts = client, server
+        while self._totals[-1].frame >= self._next_frame:
+            self._totals.pop()
+        while self._unlike and self._unlike[-1].frame >= self._next_frame:
+            self._unlike.pop()
+
+    def _latest_unlike(self, client: RecordedMoment, server: RecordedMoment) -> list[UnlikeInput]:
+        """Return the last commands that differ, up to a desync's start at `client` and `server`."""
+        if not self._unlike:
+            return []
+        # A command that one peer seems to lack may still have run, after the desync began.
+        later = self._ticks(client, server, client.tick + 1, client.tick + _LONGEST_DELAY)
+        unlike = _unlike_inputs([*self._unlike[-_MOST_KEPT:], *later])
+        return [command for command in unlike if command.frame <= client.tick]
 
     def _ticks(
         self, client: RecordedMoment, server: RecordedMoment, first: int, last: int
@@ -114,6 +163,16 @@ class InputComparer:
                     continue
                 yield _Tick(frame, _commands(ours[frame], client), _commands(theirs[frame], server))
             first = end + 1
+
+
+def _rewound_to(earlier: RecordedMoment, later: RecordedMoment) -> float:
+    """Return the lowest tick to which a game went back between two points, or infinity if none."""
+    serial_of, rewinds = later.recording.moments.serial_of, later.recording.rewinds
+    first, end = (
+        bisect_right(rewinds, serial_of(point.moment), key=attrgetter("next_serial"))
+        for point in (earlier, later)
+    )
+    return min((rewind.tick for rewind in rewinds[first:end]), default=inf)
 
 
 def _next_busy(peer: RecordedMoment, frame: float, shift: int) -> float:
@@ -153,14 +212,23 @@ def _commands(records: list[InputRecord], desync: RecordedMoment) -> list[_Comma
         else:
             run = min(bisect_left(ends, desync.moment), len(ends) - 1)
         if run > 0:
-            after = moments.serial_of(ends[run - 1])
+            after = _last_serial_of_run(ends[run - 1], moments)
         if run < len(ends) - 1:
-            until = moments.serial_of(ends[run])
+            until = _last_serial_of_run(ends[run], moments)
     return [
         _Command(record.player, record.text)
         for record in records
         if after < record.next_serial <= until
     ]
+
+
+def _last_serial_of_run(end: int, moments: Moments) -> int:
+    """Return the highest next serial of a command in the run of a tick that has the moment `end`.
+
+    A game may record its commands just after the tick's end, unless the same tick follows at once.
+    """
+    is_repeated_at_once = moments.tick_of(end + 1) == moments.tick_of(end)
+    return moments.serial_of(end) + (0 if is_repeated_at_once else 1)
 
 
 def _ends_of_runs(tick: int, recording: Recording) -> list[int]:

@@ -4,14 +4,16 @@
 """
 
 from contextlib import suppress
+from functools import cache, lru_cache, partial
 
 from mbsnap.comparison.divergence import record_depth
 from mbsnap.diagnoses.frame_values import FrameValues, names_one_thing
 from mbsnap.diagnoses.nearby_frames import NearbyFrames
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
-from mbsnap.values.paths import ANY_ITEM
+from mbsnap.values.paths import ANY_ITEM, Path
 
+_ITEMS_AT_HAND = 64  # since one item's findings come together
 _ONE_SIDED = "only-on-client", "only-on-server"
 
 
@@ -21,11 +23,26 @@ def add_values_before(findings: list[Finding], frames: NearbyFrames) -> None:
     It goes into each one's details and message. `frames` opens the state before that desync.
     """
     wanted = list(filter(_may_have_a_past, findings))
-    before = frames.before([found.steps for found in wanted]) if wanted else None
-    if before:
-        with suppress(MbsnapError):  # damage that the scan had no need to read
-            for found in wanted:
+    paths = [found.steps for found in wanted]
+    if not (wanted and (before := frames.before(paths))):
+        return
+    server = cache(partial(frames.servers_first, paths))
+
+    @lru_cache(maxsize=_ITEMS_AT_HAND)
+    def has_kept_its_place(item: Path) -> bool:
+        """Return whether a position in the server's list holds the item that it held before."""
+        return before.has_same_item(item, later=server())
+
+    with suppress(MbsnapError):  # damage that the scan had no need to read
+        for found in wanted:
+            if all(map(has_kept_its_place, _items_by_position(found.steps))):
                 _add_value(found, before)
+
+
+def _items_by_position(path: Path) -> list[Path]:
+    """Return each beginning of a path that ends in a position, such as `Units[3]`."""
+    steps = enumerate(path, 1)
+    return [path[:length] for length, step in steps if step.kind == "item" and not step.name]
 
 
 def _may_have_a_past(found: Finding) -> bool:

@@ -142,7 +142,7 @@ def test_inputs_follow_a_shift(timeline):
 def test_inputs_that_each_peer_words_in_its_own_way_are_not_blamed(timeline, text):
     client, server = (inputs(dict.fromkeys(range(1, 40), word)) for word in ("0x7f10", "0x55a0"))
     assert ids(timeline(desynced(client), script(server))) == []
-    assert any(line.startswith("The inputs were not judged") for line in text())
+    assert any(line.startswith("Some inputs were not judged") for line in text())
 
 
 def test_facts_that_differ_are_on_top_and_no_error(timeline, text):
@@ -257,3 +257,73 @@ def test_reading_only_some_types_changes_no_report(seed, program, tmp_path):
         play(program, tmp_path / f"{name}.mbrec", [*shared, *own, "flush"])
     quick, plain = both_ways(lambda: check("timeline", tmp_path).report)
     assert quick == plain and any("before" in found for found in quick["findings"])
+
+
+def test_a_guess_that_was_rolled_back_is_no_cause_of_a_later_desync(timeline):
+    guessed = script(inputs({10: "a", 20: "guess"}), bad=[20], last=20)
+    again = ["rewind 19", *desynced(inputs({20: "real"}), first=20)]
+    result = timeline(guessed + again, script(inputs({10: "a", 20: "real"})))
+    assert [episode["first_frame"] for episode in result.summary["episodes"]] == [20, 30]
+    assert ids(result) == []
+
+
+def test_inputs_that_are_recorded_after_their_ticks_end(timeline):
+    def ticks(first, last, peer=desynced):
+        return [
+            line
+            for tick in range(first, last + 1)
+            for line in (*peer(first=tick, last=tick), f"input {tick} 1 a{tick}")
+        ]
+
+    result = timeline([*ticks(1, 12), "rewind 9", *ticks(10, 45)], ticks(1, 45, script))
+    assert result.summary["episodes"][0]["inputs_compared"]["alike"] == 30
+
+
+def test_a_late_input_whose_desync_has_healed_is_settled(timeline):
+    client = script(inputs({12: "buy"}), bad=[10, 11, *range(30, 46)])
+    result = timeline(client, script(inputs({10: "buy"})))
+    leads = [
+        [lead["id"] for lead in episode["diagnosis"]] for episode in result.summary["episodes"]
+    ]
+    assert leads == [["different-inputs"], []]
+
+
+def test_one_peers_own_inputs_hide_none_of_the_others(timeline):
+    client = desynced(inputs(dict.fromkeys(range(1, 20), "camera")))
+    assert unlike_inputs(timeline(client, script(inputs({30: "attack"})))) == [("attack", None, 30)]
+
+
+def test_the_report_says_if_only_one_peer_has_inputs(timeline, text):
+    timeline(desynced(), script(inputs({30: "attack"})))
+    assert text()[-1].startswith("Only Server.mbrec has inputs")
+
+
+def test_one_peers_many_notes_hide_none_of_the_others(timeline):
+    client = desynced(notes(dict.fromkeys(range(2, 30, 2), "ping")))
+    [episode] = timeline(client, script(notes({15: "cheat"}))).summary["episodes"]
+    assert [note["frame"] for note in episode["notes"]] == [2, 4, 15, 26, 28]
+
+
+def test_an_old_blip_does_not_excuse_a_resync(timeline):
+    result = timeline(script(resync(29), bad=[5, *range(30, 46)]), script())
+    assert ids(result) == ["after-resync"]
+
+
+def test_the_value_before_a_restore_is_that_of_the_same_tick(timeline):
+    spoilt = ["resync 10", *frame(10, army(10) | {5: unit(kills=0)})]
+    [found] = timeline([*script(last=10), *spoilt], script(last=10)).findings
+    assert (found["client"], found["server"], found["before"]) == (0, 15, 15)
+
+
+def test_two_bugs_that_follow_a_resync_stay_apart(program, tmp_path):
+    for match, health in (("drift", 100.00001), ("loss", 1.0)):
+        (tmp_path / match).mkdir()
+        worlds = {"Client": army(30) | {37: unit(health, 67)}, "Server": army(30)}
+        for peer, world in worlds.items():
+            before = script(resync(28) if peer == "Client" else None, last=29)
+            play(program, tmp_path / match / f"{peer}.mbrec", [*before, *frame(30, world), "flush"])
+    bugs = check("triage", "drift", "loss", cwd=tmp_path).summary["bugs"]
+    assert sorted((bug["diagnosis"], bug["matches"]) for bug in bugs) == [
+        ("after-resync", ["drift"]),
+        ("after-resync", ["loss"]),
+    ]

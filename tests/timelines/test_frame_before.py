@@ -118,7 +118,8 @@ def test_without_a_frame_before_the_side_must_have_been_rebuilt(client_from, is_
 
 
 @pytest.mark.parametrize(
-    ("bad_from", "client_from", "ticks"), [(4, 3, 1), (8, 3, 5), (9, 3, None), (1, 0, None)]
+    ("bad_from", "client_from", "ticks"),
+    [(4, 3, 1), (8, 3, 5), (9, 3, None), (1, 0, None), (3, 1, None)],
 )
 def test_parting_soon_after_a_late_join(bad_from, client_from, ticks, tmp_path):
     client = golds(*[7] * bad_from, *[9] * (12 - bad_from))
@@ -262,3 +263,64 @@ def test_triage_tells_an_early_shell_from_a_late_tank_and_a_late_shell(tmp_path)
         ("Entities", "of Flight"): ["late-shell"],
         ("Entities", "of Body"): ["late-tank", "late-tank-again"],
     }
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        ("b50 c70", 50),
+        ("a10 b50 c70", None),  # the list has shrunk
+        ("a10 b50", None),  # it is as long, but has moved up
+    ],
+)
+def test_an_item_without_an_id_must_have_kept_its_place(before, expected, tmp_path):
+    def units(words):
+        return {"Units": [{"Name": word[0], "Hp": int(word[1:])} for word in words.split()]}
+
+    worlds = [units(before), units("b45 c70")], [units(before), units("b50 c70")]
+    [found] = timeline(tmp_path, *worlds).findings
+    assert found.get("before") == expected
+
+
+def test_the_value_before_gives_away_nothing_that_is_ignored(tmp_path):
+    before = {"L": [fragment("Login", Name="SECRET")]}
+    worlds = [before, {"L": [{"Name": "a"}]}], [before, {"L": [{"Name": "b"}]}]
+    result = timeline(tmp_path, *worlds, "--ignore", "L[_structType=Login]")
+    assert result.code == 1 and "SECRET" not in result.out
+
+
+PLAIN, TAGGED = entity(2, Unit={"Hp": 5}), entity(2, Unit={"Hp": 5}, Burning={})
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (army("bMoving", [True] * 3), army("bMoving", [False] * 3)),
+        ({"Units": {"1": {"Hp": 5}}}, {"Units": {"1": {"Hp": 5}, "7": {"Hp": 9}}}),
+        (army("Hp", [5, 6]), army("Hp", [5])),
+        ({"Entities": [entity(1, Unit={}), PLAIN]}, {"Entities": [entity(1, Unit={}), TAGGED]}),
+        ({"Order": {}}, {"Order": {"Goal": 4}}),
+    ],
+)
+def test_other_kinds_of_change_that_arrive_late(old, new, tmp_path):
+    client, server = (
+        [world | {"Wood": frame} for frame, world in enumerate(side)]
+        for side in ([old, old, old, new, new], [old, new, new, new, new])
+    )
+    [diagnosis] = timeline(tmp_path, client, server).summary["diagnosis"]
+    assert (diagnosis["id"], diagnosis["frames"]) == ("arrives-late", 2)
+
+
+def test_sparse_dumps_do_not_show_how_late_a_change_is(tmp_path):
+    for peer, values in (("client", (5, 5, 9)), ("server", (5, 9, 9))):
+        for frame, gold in zip((8, 16, 24), values, strict=True):
+            write(tmp_path / peer / f"{frame}.json", {"Gold": gold, "Wood": frame})
+    assert "reaches the client by frame 24, and the server by 16" in run("timeline", tmp_path).out
+
+
+def test_a_member_that_plain_records_have_lost(tmp_path):
+    kept, lost = (
+        {"Units": [{"UniqueID": uid, "Armour": armour} for uid in (1, 2)]} for armour in (3, 0)
+    )
+    [diagnosis] = timeline(tmp_path, [kept, lost], [kept, kept]).summary["diagnosis"]
+    assert (diagnosis["id"], diagnosis["member"]) == ("member-at-default", "Armour")
