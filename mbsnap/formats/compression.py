@@ -23,7 +23,7 @@ from mbsnap.formats.document import Wrapper
 
 OODLE = (
     "the data looks Oodle-compressed, and Oodle has no open decoder; dump the payload before it "
-    "is compressed (see docs/capturing.md), or compress it with zlib, gzip or LZ4"
+    "is compressed (see docs/dumps.md), or compress it with zlib, gzip or LZ4"
 )
 CHUNKED_MAGIC = b"\xc1\x83\x2a\x9e"
 _VERSION_2 = b"\x22\x22\x22\x22"

@@ -214,7 +214,7 @@ def _guess_binary(data: bytes) -> str:
         )
     return (
         "not JSON, MessagePack or tagged properties. Untagged SerializeBin data and Oodle look "
-        "like this; dump the payload as tagged properties instead (see docs/capturing.md)"
+        "like this; dump the payload as tagged properties instead (see docs/dumps.md)"
     )
 
 

@@ -158,6 +158,10 @@ def _leave_out_possible_peers(lineup: Lineup, listings: list[Listing], settings:
         is_a_peers_own = os.path.splitext(entry)[0] in lineup.owners  # as Client1.log may be
         if entry not in passed_through and not is_a_peers_own:
             lineup.leave_out(entry)
+    for listing in listings:
+        for entry in listing.taken_for_logs(settings):
+            caveat = f"{entry} was taken for a log and passed over; if it is a peer, name it"
+            lineup.caveats.append(caveat)
 
 
 def _dump_suffixes(entries: dict[str, Holdings]) -> dict[str, str]:

@@ -21,6 +21,7 @@ from mbsnap.matches.peers import (
 )
 from mbsnap.matches.series_files import (
     has_no_readable_line,
+    has_ticks,
     may_be_a_series,
     series_among,
     split_extension,
@@ -70,6 +71,15 @@ class Listing:
         if likely or self.held:
             return likely
         return [entry for entry, files in folders.items() if any(map(may_be_a_series, files))]
+
+    def taken_for_logs(self, settings: Settings) -> Iterator[str]:
+        """Yield the files here that have a record for each tick, but nothing known to be state.
+
+        They are likely telemetry, and are not compared. `settings` say how to read them.
+        """
+        for entry, files in self.files.items():
+            if files == [entry] and entry not in self.held and has_ticks(entry, settings):
+                yield entry
 
     def unopened(self, settings: Settings) -> Iterator[str]:
         """Yield the paths in this folder that hold no readable frames, and yet may be peers.

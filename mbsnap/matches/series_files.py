@@ -80,6 +80,12 @@ def holds_state(file: str, settings: Settings) -> bool:
     return look is not None and look.is_state
 
 
+def has_ticks(file: str, settings: Settings) -> bool:
+    """Return whether a file is a series of records with a tick. `settings` say how to read it."""
+    look = _first_look(file, settings)
+    return look is not None and look.has_tick
+
+
 def series_among(files: Iterable[str], settings: Settings, *, is_all_evidence: bool) -> list[str]:
     """Return those of the `files` in a match's folder that are peers' series.
 

@@ -223,7 +223,7 @@ def run_example(calls, tmp_path_factory, folder):
 
 
 def test_the_manuals_example(tmp_path_factory, tmp_path):
-    manual = (ROOT / "docs/capturing.md").read_text().partition("## Dumps\n")[0]
+    manual = (ROOT / "docs/capturing.md").read_text()
     first, *others = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)
     calls = first + "".join(f"{{ {example} }}" for example in others)
     assert run_example(calls, tmp_path_factory, tmp_path) == EXAMPLE_FRAME

@@ -159,6 +159,7 @@ def test_logs_in_json_lines_are_no_peers(evidence, tmp_path):
     logs = {"Client.jsonl": TELEMETRY, "Server.jsonl": OTHER_TELEMETRY, "Logs/a.jsonl": TELEMETRY}
     result = timeline(tmp_path, evidence | logs | {"summary.json": GOOD[0]}, ".")
     assert (result.code, result.findings) == (0, [])
+    assert any("Client.jsonl was taken for a log" in line for line in result.summary["caveats"])
 
 
 @pytest.mark.parametrize(

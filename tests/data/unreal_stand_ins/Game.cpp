@@ -15,7 +15,7 @@ REFLECT(MbsnapTasks, MEMBER(TaskRecords))
 REFLECT(MbsnapEntity, MEMBER(Handle) + MEMBER(Fragments))
 REFLECT(MbsnapWorld, MEMBER(Entities) + MEMBER(TaskRecords))
 
-#include "ManualExample.h"  // the test cuts it from docs/capturing.md
+#include "ManualExample.h"  // the test cuts it from docs/dumps.md
 
 // Play the actions on the command line against MbsnapDump.h.
 int main(int Count, char** Arguments)

@@ -10,7 +10,7 @@ import pytest
 from tests.recordings.unreal.plugin import compiled_with_example, read
 from tests.support import ROOT, check, run, write
 
-MANUAL = (ROOT / "docs/capturing.md").read_text("utf-8")
+MANUAL = (ROOT / "docs/dumps.md").read_text("utf-8")
 TASKS = {"TaskRecords": [{"MyTaskID": 5, "TargetUID": -1}]}
 EVERY_KIND = {
     "Server/1.bin": {"Current": 99},
@@ -24,7 +24,7 @@ EVERY_KIND = {
 @pytest.fixture(scope="module")
 def game(tmp_path_factory):
     """Return Game.cpp as a program, with the manual's example and nothing else of the plugin."""
-    return compiled_with_example(tmp_path_factory, "Game.cpp", "capturing.md", "ManualExample.h")
+    return compiled_with_example(tmp_path_factory, "Game.cpp", "dumps.md", "ManualExample.h")
 
 
 @pytest.fixture
