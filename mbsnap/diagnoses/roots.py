@@ -213,7 +213,9 @@ def _kind_of(errors: list[Finding], lone_ids: set[str]) -> _Kind:
         targets = ({repr(error.client_value), repr(error.server_value)} for error in errors)
         if any(map(lone_ids.isdisjoint, targets)):
             return _Kind.choice
-    if is_lone(first) and any(error.steps[-1].name for error in errors):
+    # Sums name only one entity, and give [*] for several.
+    last_steps = (error.steps[-1] for error in errors)
+    if is_lone(first) and any(step.name or step == ANY_ITEM for step in last_steps):
         return _Kind.lone_record
     if first.is_of_a_seed:
         return _Kind.seed

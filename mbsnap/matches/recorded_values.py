@@ -17,7 +17,7 @@ from mbsnap.recordings.layouts import ANY_ENTITY, Form
 from mbsnap.recordings.local_state import exemptions_of
 from mbsnap.recordings.narrowing import FrameNarrower, can_narrow
 from mbsnap.recordings.pairing import ColumnPairing
-from mbsnap.recordings.recording import RecordedMoment
+from mbsnap.recordings.recording import RecordedMoment, Recording
 from mbsnap.recordings.whole_frames import all_text_of, as_msgpack
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
@@ -204,21 +204,14 @@ def _diff(
     # A pattern that matches nothing here may well match what was left out.
     findings = diff.result.findings
     diff.result.findings = [found for found in findings if not found.is_of_an_unused_pattern]
-    _mark_handles(diff.result.findings, difference)
+    _mark_handles(diff.result.findings, difference.server.recording)
     return diff
 
 
-def _mark_handles(findings: list[Finding], difference: Difference) -> None:
-    """Mark those `findings` that are of a recorded handle, which a frame holds as a plain id.
-
-    `difference` has the checksums that differ, and so says which members are handles.
-    """
-    handles = {
-        column.key
-        for column in difference.columns
-        if column.member and column.member.form == Form.handle
-    }
-    if handles:
+def _mark_handles(findings: list[Finding], recording: Recording) -> None:
+    """Mark those `findings` that are of a handle, which a `recording` holds as a plain id."""
+    members = (pair for layout in recording.layouts for pair in layout.stored_members.items())
+    if handles := {key for key, member in members if member.form == Form.handle}:
         for found in findings:
             if found.rule == "changed" and found.group.lower() in handles:
                 found.details["is_handle"] = True

@@ -191,6 +191,17 @@ def test_what_a_resync_brings_has_not_arrived_late(timeline):
     assert ids(timeline(script(bad=range(33, 46)), server)) == ["arrives-late"]
 
 
+def test_a_handle_is_known_beside_an_entity_that_one_peer_lacks(timeline):
+    def linked(target, *uids):
+        return {uid: unit(Links=(target, "a")) for uid in uids}
+
+    before = frame(1, linked(2, 1, 2))
+    result = timeline(before + frame(2, linked(1, 1, 2, 3)), before + frame(2, linked(2, 1, 2)))
+    assert [found.get("is_handle") for found in result.findings if found["rule"] == "changed"] == [
+        True
+    ] * 2
+
+
 def test_a_handle_that_a_resync_lost(timeline):
     def linked(target, fall):
         return {uid: unit(kills=fall, Links=(target, "a")) for uid in (1, 2, 3)}
