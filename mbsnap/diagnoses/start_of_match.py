@@ -23,7 +23,8 @@ def never_matched(evidence: EpisodeEvidence) -> Iterator[Sign]:
     """
     episode, match = evidence.episode, evidence.match
     first = episode.first_frame
-    has_settled = episode.healed_at is not None and episode.length <= _SETTLING
+    is_brief = episode.healed_at is not None and episode.length <= _SETTLING
+    has_settled = is_brief and evidence.joined_at != first  # a joiner was given what it has
     # Under --frames, the first that is compared need not be the first that they share.
     if not evidence.is_from_the_start or has_settled or first != match.starts[episode.client]:
         return
@@ -69,11 +70,13 @@ def other_match(evidence: EpisodeEvidence) -> Iterator[Sign]:
     seeds_are_unrelated = has_unrelated_seeds(evidence.episode.findings)
     # Even a healthy client differs at once if it merely numbers its entities in its own way.
     is_suspect = seeds_are_unrelated or not evidence.shows("local-handles")
-    client = evidence.episode.client
+    client, inputs = evidence.episode.client, evidence.episode.circumstances.inputs
     if is_suspect and (server := own_server(evidence.match, client, evidence.settings)):
         why = f"it lies beside another server, {server}"
     elif seeds_are_unrelated and _differs_widely(evidence):  # a join may have lost the seeds alone
         why = "seeds and much else are unrelated, as they may also be long after a desync"
+    elif seeds_are_unrelated and inputs and inputs.stay_unlike:
+        why = "the seeds are unrelated, and so are the inputs"
     else:
         return
     message = f"the client may be of a different match: no frame agrees, and {why}; {USE_TRIAGE}"

@@ -50,6 +50,7 @@ class ComparedInputs(NamedTuple):
     unlike: Sequence[UnlikeInput]  # the latest of the others, in order
     # Most ticks have some on one peer only, though the frames match. Those are left out.
     are_peer_specific: bool
+    stay_unlike: bool  # most of those that follow differ too, as they never do within one match
     has_gaps: bool  # a recorder has lost those of some frames
 
 

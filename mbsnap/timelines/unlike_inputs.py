@@ -19,6 +19,7 @@ from mbsnap.results.circumstances import ComparedInputs, UnlikeInput
 
 _LONGEST_DELAY = 64  # ticks between two like commands, for them to count as one that ran late
 _TICKS_AT_ONCE = 1024  # whose commands are held in memory
+_SEVERAL = 3  # commands, from which it says something that they all differ
 _MOST_KEPT = 100  # unlike commands, of which the latest are kept
 _MANY_TICKS = 10  # with unlike commands and no effect, from which that may be the game's habit
 
@@ -96,13 +97,17 @@ class InputComparer:
         totals = self._totals[-1]
         has_own_on_client = totals.is_a_habit(totals.client_only_ticks)
         has_own_on_server = totals.is_a_habit(totals.server_only_ticks)
+        # A command that one peer seems to lack may still have run, after the desync began.
+        later = []
+        if self._unlike:
+            later = list(self._ticks(client, server, bad_frame + 1, bad_frame + _LONGEST_DELAY))
         unlike = []
-        for command in self._latest_unlike(client, server):
+        for command in _unlike_inputs([*self._unlike[-_MOST_KEPT:], *later]):
             frames = command.client_frame, command.server_frame
             is_settled = all(frame is not None and frame <= agreed_at for frame in frames)
             is_own = has_own_on_client and command.client_frame is not None
             is_own |= has_own_on_server and command.server_frame is not None
-            if not (is_settled or is_own):
+            if command.frame <= bad_frame and not (is_settled or is_own):
                 unlike.append(command)
         has_gaps = client.recording.may_lack_events(first_frame, bad_frame)
         has_gaps |= server.recording.may_lack_events(first_frame + self._shift, server.tick)
@@ -111,6 +116,7 @@ class InputComparer:
             totals.alike_commands,
             unlike[-_MOST_KEPT:],
             are_peer_specific=has_own_on_client or has_own_on_server,
+            stay_unlike=_are_unrelated(later),
             has_gaps=has_gaps,
         )
 
@@ -131,15 +137,6 @@ class InputComparer:
             self._totals.pop()
         while self._unlike and self._unlike[-1].frame >= self._next_frame:
             self._unlike.pop()
-
-    def _latest_unlike(self, client: RecordedMoment, server: RecordedMoment) -> list[UnlikeInput]:
-        """Return the last commands that differ, up to a desync's start at `client` and `server`."""
-        if not self._unlike:
-            return []
-        # A command that one peer seems to lack may still have run, after the desync began.
-        later = self._ticks(client, server, client.tick + 1, client.tick + _LONGEST_DELAY)
-        unlike = _unlike_inputs([*self._unlike[-_MOST_KEPT:], *later])
-        return [command for command in unlike if command.frame <= client.tick]
 
     def _ticks(
         self, client: RecordedMoment, server: RecordedMoment, first: int, last: int
@@ -163,6 +160,14 @@ class InputComparer:
                     continue
                 yield _Tick(frame, _commands(ours[frame], client), _commands(theirs[frame], server))
             first = end + 1
+
+
+def _are_unrelated(ticks: list[_Tick]) -> bool:
+    """Return whether both peers have run several commands in some `ticks`, and mostly others."""
+    ours = {command for tick in ticks for command in tick.client}
+    theirs = {command for tick in ticks for command in tick.server}
+    fewest = min(len(ours), len(theirs))
+    return fewest >= _SEVERAL and len(ours & theirs) * 2 < fewest
 
 
 def _rewound_to(earlier: RecordedMoment, later: RecordedMoment) -> float:

@@ -338,3 +338,24 @@ def test_two_bugs_that_follow_a_resync_stay_apart(program, tmp_path):
         ("after-resync", ["drift"]),
         ("after-resync", ["loss"]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("later", "lead"), [("c d e", "different-inputs"), ("x y z", "other-match")]
+)
+def test_inputs_that_stay_unlike_from_the_start_are_of_another_match(
+    later, lead, program, tmp_path
+):
+    types = {"Dice": ("<i", [("RngState", "i", 0)])}
+    for peer, state, commands in (
+        ("Client", 5, {1: "a", 3: later}),
+        ("Server", 9, {1: "b", 3: "c d e"}),
+    ):
+        events = inputs(commands)
+        lines = [
+            line
+            for tick in range(1, 9)
+            for line in (*events.get(tick, []), *frame(tick, {1: {"Dice": (state,)}}, types=types))
+        ]
+        play(program, tmp_path / f"{peer}.mbrec", lines, types=types)
+    assert ids(check("timeline", tmp_path))[0] == lead

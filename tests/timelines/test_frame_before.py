@@ -324,3 +324,8 @@ def test_a_member_that_plain_records_have_lost(tmp_path):
     )
     [diagnosis] = timeline(tmp_path, [kept, lost], [kept, kept]).summary["diagnosis"]
     assert (diagnosis["id"], diagnosis["member"]) == ("member-at-default", "Armour")
+
+
+def test_a_bad_join_is_told_even_if_it_soon_heals(tmp_path):
+    client = golds(0.5, 0.5, 0.5, 0.5000000000000001, 0.5, 0.5)
+    assert ids(timeline(tmp_path, client, golds(*[0.5] * 6), client_from=3))[0] == "never-matched"
