@@ -1,6 +1,6 @@
 """The battles that score the diagnoses are sound: healthy peers agree, and each fault parts them.
 
-Which diagnosis leads is not judged here. `benchmarks/causes.py` does that.
+Only a sample of the diagnoses is judged here. `benchmarks/causes.py` measures their rates.
 """
 
 import os
@@ -45,6 +45,28 @@ def test_each_fault_is_found_where_the_peers_part(battle, fault, tmp_path):
     for medium in BATTLES[battle].faults[fault].media:
         result = timeline(match, medium, tmp_path / medium)
         assert (result.code, result.summary["first_divergent_frame"]) == (1, match.first_bad_tick)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "spawns-late",
+        "spawns-twice",
+        "trade-settles-late",
+        "move-is-lost",
+        "resync-skips-cache",
+        "resync-loses-handles",
+        "effect-draws-pcg",
+        "set-of-pointers",
+    ],
+)
+def test_the_planted_cause_usually_leads(fault, tmp_path):
+    expected = BATTLES["siege"].faults[fault].truth.expected[RECORDINGS]
+    leads = []
+    for seed in range(4):
+        result = timeline(case("siege", fault, seed), RECORDINGS, tmp_path / str(seed))
+        leads += [diagnosis["id"] for diagnosis in result.summary["diagnosis"][:1]]
+    assert len(leads) >= 3 and set(leads) == {expected}
 
 
 @pytest.mark.parametrize(("medium", "is_whole"), [(RECORDINGS, True), (SUMS, False)])
