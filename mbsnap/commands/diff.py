@@ -117,6 +117,8 @@ def diff_folders(
         cause = f"no file is in both {client} and {server}, so there is nothing to compare"
         raise MbsnapError(cause)
     result = DiffResult("diff", server_file=server)
+    if len(pairs) == 1:
+        [result.server_namesake] = pairs.values()
     work = [(file, pairs[file]) for file in sorted(pairs, key=in_natural_order)]
     run_each(result, diff_files, work, settings, jobs, progress)
     for side, lone in (("client", client_files), ("server", server_files)):

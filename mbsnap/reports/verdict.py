@@ -126,7 +126,7 @@ def _subject(result: Result) -> str:
         return f"{len(result.files):,} {noun} checked, {failed:,} failed, {unreadable:,} unreadable"
     file = result.files[0] if result.files else ""
     if isinstance(result, DiffResult) and result.server_file:
-        return f"{file} against {result.server_file}"
+        return f"{file} against {result.server_namesake or result.server_file}"
     return file
 
 

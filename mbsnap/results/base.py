@@ -131,7 +131,8 @@ class SchemaDiffResult(Result):
 class DiffResult(Result):
     """The result of `diff` or `reconnect`."""
 
-    server_file: str | None = None
+    server_file: str | None = None  # or the server's folder
+    server_namesake: str | None = None  # the file in that folder, if only one was compared
     diagnoses: list[Diagnosis] | None = None  # None if none were looked for
     dangling_handles: int = 0  # how many handles name no entity
     groups: list[list[str]] | None = None  # of the peers that agree. The server leads the first

@@ -86,6 +86,13 @@ def test_diff_of_two_folders(tmp_path):
     assert (result.rules, totals(result)) == (["changed", "only-on-server"], [1, 3, 2, 0])
 
 
+def test_diff_of_two_folders_of_one_file_each_names_both_files(tmp_path):
+    write(tmp_path / "c/1.json", {"A": 1})
+    write(tmp_path / "s/1.json", {"A": 2})
+    shown = run("diff", "c", "s", cwd=tmp_path).out.replace("\\", "/")
+    assert shown.startswith("Different: c/1.json against s/1.json")
+
+
 def test_a_baseline_hides_only_what_it_had(tmp_path):
     file = write(tmp_path / "s/a.json", without(BAD))
     run("validate", "s", "--report", "json=known.json", cwd=tmp_path)
