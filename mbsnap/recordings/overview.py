@@ -1,12 +1,13 @@
 """What `inspect` says of a whole recording."""
 
-from mbsnap.recordings.layouts import Form, Layout, LocalState
+from mbsnap.recordings.layouts import ANY_AGENT, ANY_TASK, Form, Layout, LocalState
 from mbsnap.recordings.local_state import declarations_of
 from mbsnap.recordings.recording import Recording
 from mbsnap.recordings.records import MismatchRecord
 from mbsnap.results.inspection import InputTotals, RecordingResult
 
 _MOST_INPUTS = 1000  # the latest, that a report lists. Its totals count them all
+_NOUNS_BY_PATH = {ANY_TASK: "task", ANY_AGENT: "agent"}  # for the rows that are no entities
 
 
 def overview(recording: Recording, first: float, last: float) -> RecordingResult:
@@ -79,8 +80,9 @@ def _row_for_type(layout: Layout, entities: int) -> dict[str, object]:
     """Return the line about one recorded type in the report of `mbsnap inspect`.
 
     `layout` has the type's name and members, and `entities` is how many have it when the match
-    ends. Bytes that the game did not describe to its recorder, such as padding, are counted and not
-    listed as members. A blob, state outside entities, lists none.
+    ends. The "noun" says what those are, as tasks and their agents are no entities. Bytes that the
+    game did not describe to its recorder, such as padding, are counted and not listed as members. A
+    blob, state outside entities, lists none.
     """
     described = [member for member in layout.members if member.form != Form.undescribed]
     undescribed = [member for member in layout.members if member.form == Form.undescribed]
@@ -88,6 +90,7 @@ def _row_for_type(layout: Layout, entities: int) -> dict[str, object]:
         "name": layout.name,
         "is_blob": layout.is_blob,
         "entities": entities,
+        "noun": _NOUNS_BY_PATH.get(layout.path, "entity"),
         "members": [] if layout.is_blob else [".".join(member.names) for member in described],
         "undescribed_bytes": sum(member.size for member in undescribed),
     }

@@ -49,7 +49,8 @@ def recording_lines(result: RecordingResult) -> Iterator[str]:
             yield f"{plural(len(frames), noun)}, to {runs_of(sorted(set(frames)))}"
     notes = [f"Note at frame {note.frame}: {_cut(note.text)}" for note in result.notes]
     yield from _first_few(notes, "notes")
-    yield from _first_few(list(map(_mismatch_line, result.mismatches)), "mismatches")
+    mismatches = [_mismatch_line(row, result) for row in result.mismatches]
+    yield from _first_few(mismatches, "mismatches")
 
 
 def _cut(text: str) -> str:
@@ -88,7 +89,19 @@ def _input_lines(result: RecordingResult) -> Iterator[str]:
         yield f"... {plural(more, 'other input')}; choose with --frames, or see --format json"
 
 
-def _mismatch_line(row: dict[str, Any]) -> str:
+def whose_mismatch(row: dict[str, Any], result: RecordingResult) -> str:
+    """Return the end of a mismatch's line, such as " of task 50", or "" if its `row` has no id.
+
+    Its member starts with the name of one of the `result`'s types, which says what has that id.
+    """
+    if row["id"] is None:
+        return ""
+    name = row["member"].partition(".")[0]
+    noun = next((one["noun"] for one in result.types if one["name"] == name), "entity")
+    return f" of {noun} {row['id']}"
+
+
+def _mismatch_line(row: dict[str, Any], result: RecordingResult) -> str:
     """Return `inspect`'s line on a difference that the recorder found while the game ran.
 
     `row` says which check failed and when, and may name a checkpoint, a member and an entity.
@@ -97,7 +110,7 @@ def _mismatch_line(row: dict[str, Any]) -> str:
     line = f"Mismatch at frame {row['frame']}{checkpoint}: {_MISMATCHES[row['check']]}"
     if row["member"]:
         line += f", in {_cut(row['member'])}"
-    return line if row["id"] is None else f"{line} of entity {row['id']}"
+    return line + whose_mismatch(row, result)
 
 
 def _type_line(row: dict[str, Any]) -> str:
@@ -109,7 +122,7 @@ def _type_line(row: dict[str, Any]) -> str:
     """
     if row["is_blob"]:
         return f"{row['name']}: a blob"
-    parts = [f"{plural(row['entities'], 'entity')} at the end"]
+    parts = [f"{plural(row['entities'], row['noun'])} at the end"]
     parts.append(plural(len(row["members"]), "member") if row["members"] else "no members")
     if row["undescribed_bytes"]:
         parts.append(f"{plural(row['undescribed_bytes'], 'byte')} undescribed")

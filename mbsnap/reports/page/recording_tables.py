@@ -4,6 +4,7 @@ from operator import itemgetter
 from typing import Any
 
 from mbsnap.reports.page.tables import table_data
+from mbsnap.reports.recording import whose_mismatch
 from mbsnap.results.inspection import RecordingResult
 from mbsnap.wording import plural, runs_of, span_of
 
@@ -15,7 +16,7 @@ def recording_cards(result: RecordingResult) -> list[list[dict[str, Any]]]:
     """
     facts = table_data("Facts", [], list(result.facts.items()))
     types = table_data(
-        "Types", ["Type", "Entities at the end", "Members"], list(map(_type_row, result.types))
+        "Types", ["Type", "Count at the end", "Members"], list(map(_type_row, result.types))
     )
     inputs = [(row["frame"], row["player"], row["text"]) for row in result.inputs]
     other_inputs = sum(result.input_totals.by_player.values()) - len(inputs)
@@ -68,18 +69,20 @@ def _event_rows(result: RecordingResult) -> list[tuple[int, str, str]]:
 
     The mismatches lead, so that a game which rewinds in every tick cannot crowd them out.
     """
-    mismatches = [(row["frame"], "mismatch", _mismatch_details(row)) for row in result.mismatches]
+    mismatches = [
+        (row["frame"], "mismatch", _mismatch_details(row, result)) for row in result.mismatches
+    ]
     others = [(note.frame, "note", note.text) for note in result.notes]
     others += [(frame, "resync", "") for frame in result.resyncs]
     rewinds = [(frame, "rewind", "") for frame in result.rewinds]
     return [*mismatches, *sorted(others, key=itemgetter(0)), *rewinds]
 
 
-def _mismatch_details(row: dict[str, Any]) -> str:
+def _mismatch_details(row: dict[str, Any], result: RecordingResult) -> str:
     """Return which of the recorder's checks failed as the game ran, and where if it can tell."""
     details = str(row["check"])
     if row["checkpoint"]:
         details += f" at {row['checkpoint']}"
     if row["member"]:
         details += f", in {row['member']}"
-    return details if row["id"] is None else f"{details} of entity {row['id']}"
+    return details + whose_mismatch(row, result)
