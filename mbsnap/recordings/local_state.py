@@ -124,6 +124,9 @@ class LocalStateOfPair:
         versions = self._client.record_file.version, self._server.record_file.version
         if min(versions) < _FIRST_VERSION_WITH_IT:
             return
+        remedy = "call SetLocal alike on both"
+        if self._client.is_from_unreal_plugin:
+            remedy = "give both the same Local lines under [Mbsnap] in their ini files"
         for key, local in dict(self._either).items():
             ours, theirs = self._ours.get(key), self._theirs.get(key)
             is_alike = ours and theirs and ours.mask == theirs.mask
@@ -136,7 +139,7 @@ class LocalStateOfPair:
             if all(_ever_has(peer, local) for peer in summing):
                 message = (
                     f"client calls {_extent(ours)} local, server {_extent(theirs)}, so their "
-                    "checksums cannot agree; call SetLocal alike on both"
+                    f"checksums cannot agree; {remedy}"
                 )
                 yield finding_at("local-differs", self._client.file, local.path, message)
 
