@@ -106,6 +106,12 @@ namespace
             Define("far-task", [&] { World.Task(60).MyTaskID = 2'000'000'000; });
             Define("repeat-task-id", [&] { World.Task(60).MyTaskID = 50; });
             Define("no-tasks", [&] { World.Tasks.Empty(); });
+            Define("in-editor", [&] { World.Task(50).GoalActorPaths = {World.Placed->GetPathName()}; });
+            Define("track-twice", [&]
+            {
+                FAgentTaskAgentStateRecord& Agent = World.Task(60).TrackedAgents.AddDefaulted_GetRef();
+                Agent.UniqueID = 3, Agent.bIsSuspended = true;
+            });
             DefineFault("hurt", [&] { --World.Healths[World.RowOf[4]].Current; });  // the planted fault
             DefineFault("nudge", [&] { Held.Orders[0].Delay = std::nextafter(0.1F, 1.0F); });
             DefineFault("retarget", [&] { Held.Effects[1].Orders[1].Target = World.HandleOf(1); });
@@ -113,13 +119,17 @@ namespace
             DefineFault("lengthen", [&] { Held.Path.Add({}); });
             DefineFault("reverse", [&] { std::swap(Held.Path[0], Held.Path[1]); });
             DefineFault("reword", [&] { Held.Words = {L"a", L", b"}; });
+            DefineFault("repose", [&] { Held.Poses.FindOrAdd(1) = L"Wave"; });
             DefineFault("grow", [&] { ++Held.Tree.Children[0].Children[0].Value; });
             DefineFault("hide", [&] { World.Numbers[World.RowOf[2]].Hidden = 1; });
             DefineFault(
                 "flag", [&] { World.Numbers[World.RowOf[2]].U32 ^= 0x10, World.Numbers[World.RowOf[3]].U32 ^= 0x20; });
             DefineFault("skip-goal", [&] { World.Task(50).TrackedAgents[0].GoalIndex = 1; });  // of agent 3
+            DefineFault("resume-other", [&]  // of the two tasks that track agent 3
+            { std::swap(World.Task(50).TrackedAgents[0].bIsSuspended, World.Task(60).TrackedAgents[0].bIsSuspended); });
             DefineFault("succeed", [&] { World.Task(50).bSuccessFired = true; });
             DefineFault("move-goal", [&] { World.Task(50).Locations[1].Y = 0; });
+            DefineFault("lose-goals", [&] { World.Task(50).Locations.Empty(); });
             DefineFault("show-task", [&] { World.Task(50).Visualization.bEnable = true; });
             DefineFault("lose-task", [&] { World.Tasks.RemoveAt(0); });  // which is 60
             DefineFault("lose-agent", [&] { World.Task(50).TrackedAgents.RemoveAt(0); });

@@ -90,6 +90,7 @@ struct FHolders
     TSet<FEntityHandle> Seen;
     TMap<FName, double> Weights;
     TMap<FEntityHandle, int32> Threats;
+    TMap<int32, FName> Poses;
     std::optional<float> Maybe;
     FInstancedStruct Payload, NoPayload;
     FTree Tree;
@@ -122,5 +123,5 @@ FIELDS(Tree, FIELD(Value), FIELD(Children))
 FIELDS(Holders, FIELD(Counts), FIELD(Empty), FIELD(Path), FIELD(Causers), FIELD(Orders), FIELD(Effects), FIELD(Words),
     FIELD(Queue), FIELD(Leader), FIELD(Stale), FIELD(Unset), FIELD(Label), FIELD(Title), FIELD(Name), FIELD(Pair),
     FIELD(Placed), FIELD(Spawned), FIELD(Gone), FIELD(Raw), FIELD(Null), FIELD(Interface), FIELD(Soft),
-    FIELD(SoftActor), FIELD(NoSoft), FIELD(Seen), FIELD(Weights), FIELD(Threats), FIELD(Maybe), FIELD(Payload),
-    FIELD(NoPayload), FIELD(Tree))
+    FIELD(SoftActor), FIELD(NoSoft), FIELD(Seen), FIELD(Weights), FIELD(Threats), FIELD(Poses), FIELD(Maybe),
+    FIELD(Payload), FIELD(NoPayload), FIELD(Tree))

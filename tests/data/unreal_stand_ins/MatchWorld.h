@@ -38,6 +38,8 @@ struct FWorld
         if (bIsClient) Held.Weights.FindOrAdd(L"Near", 2);
         Held.Weights.FindOrAdd(L"Far", bIsClient ? -NAN : NAN);
         Held.Weights.FindOrAdd(L"Near", 2);
+        Held.Poses.FindOrAdd(1, L"Idle");
+        Held.Poses.FindOrAdd(2, L"Run");
         Held.Orders = {Order};
         Held.Effects = {{L"Hand", {}, {}, Doomed.get()}, {L"Head", {}, {Order, {1.5F, {}}}, nullptr}};
         Held.Words = {L"a, b", L""};

@@ -68,6 +68,7 @@ def test_every_kind_of_member_reads_the_same_from_either_peer(match, recordings,
         "Seen": [1, 3],
         "Weights": [{"Key": "far", "Value": "NaN"}, {"Key": "near", "Value": 2}],
         "Threats": [{"Key": -1, "Value": 1}, {"Key": -1, "Value": 3}],
+        "Poses": [{"Key": 1, "Value": "idle"}, {"Key": 2, "Value": "run"}],
         "Maybe": [1.5],
         "Payload": {"Text": "order", "Numbers": [TENTH, 2]},
         "NoPayload": {"Text": "none", "Numbers": []},
@@ -112,6 +113,7 @@ def test_timeline_names_the_checkpoint_entity_and_member(hunt, flush):
     [
         ("nudge", ["Orders[*].Delay"], ["Orders[0].Delay"]),
         ("retarget", ["Effects[*].Orders[*].Target"], ["Effects[1].Orders[1].Target"]),
+        ("repose", ["Poses[*].Value"], ["Poses[0].Value"]),
         ("lengthen", ["Path"], ["Path[2]"]),
         ("reword", ["Words[*]"], ["Words[0]", "Words[1]"]),
         (
@@ -169,6 +171,21 @@ def test_a_local_member_of_the_items_hides_no_other(hunt, tmp_path, flush):
     write(tmp_path / "Config/DefaultGame.ini", "[Mbsnap]\n+Local=Holders.Orders.Delay\n")
     result = check(*hunt(f"step nudge reword record {flush}"))
     assert {path.partition(".Words[")[0] for path in paths(result)} == {HOLDERS}
+
+
+def test_peers_with_unlike_ini_files_are_told_of_those(match, recordings, tmp_path):
+    match("start step record")
+    (tmp_path / "Config").mkdir()
+    write(tmp_path / "Config/DefaultGame.ini", "[Mbsnap]\n+Local=Holders.Poses\n")
+    match("start step record", "Client")
+    result = check("timeline", recordings)
+    assert set(result.rules) == {"local-differs"} and "[Mbsnap]" in result.findings[0]["message"]
+
+
+def test_a_maps_local_values_do_not_move_its_keys(hunt, tmp_path):
+    (tmp_path / "Config").mkdir()
+    write(tmp_path / "Config/DefaultGame.ini", "[Mbsnap]\n+Local=Holders.Poses.Value\n")
+    assert check(*hunt("step repose record")).findings == []
 
 
 @pytest.mark.parametrize(("variables", "kept"), [({}, 1), ({"SHIPPING": "1"}, None)])

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.recordings.unreal.plugin import FRAGMENT, paths, read
-from tests.support import check, run
+from tests.support import check, run, write
 
 TASK, AGENT = "TaskRecords[MyTaskID={}]", "TrackedAgents[UniqueID={}]"
 HURT = FRAGMENT.format(4, "Health") + ".Current"
@@ -73,12 +73,56 @@ def test_a_far_task_id_does_not_keep_sums_from_naming_entities_and_agents(hunt):
     assert sorted(paths(result)) == [HURT, agent, "TaskRecords[*].bSuccessFired"]
 
 
-@pytest.mark.parametrize("change", ["no-tasks", "repeat-task-id"])
+@pytest.mark.parametrize("change", ["no-tasks", "repeat-task-id", "track-twice", "in-editor"])
 def test_healthy_peers_with_odd_tasks_have_equal_frames(hunt, recordings, change):
     assert check(*hunt("flush", before=change)).findings == []
     assert (
         check("diff", recordings / "Client.mbrec@1", recordings / "Server.mbrec@1").findings == []
     )
+
+
+def test_peers_in_one_editor_have_equal_checksums_though_their_paths_have_prefixes(match):
+    actions = "start in-editor " + "step record failed " * 6
+    server, client = (match(actions, peer).stdout for peer in ("Server", "Client"))
+    assert "1:" in server and client == server
+
+
+@pytest.mark.parametrize(
+    ("flush", "ini", "rules"),
+    [
+        ("flush", "", ["locations-refilled"]),
+        ("", "", ["changed"]),
+        ("", "[Mbsnap]\n+Local=TaskRecords.Locations\n", []),
+    ],
+)
+def test_only_values_or_local_state_excuse_locations_that_one_peer_lacks(
+    hunt, tmp_path, flush, ini, rules
+):
+    (tmp_path / "Config").mkdir()
+    write(tmp_path / "Config/DefaultGame.ini", ini)
+    assert check(*hunt(f"step lose-goals record {flush}")).rules == rules
+
+
+def test_whole_frames_show_an_agents_two_tasks_swap_its_state(hunt):
+    result = check(*hunt("step resume-other record flush", before="track-twice"))
+    assert paths(result) == [f"{TASK.format(n)}.{AGENT.format(3)}.bIsSuspended" for n in (50, 60)]
+
+
+@pytest.mark.parametrize(
+    ("fault", "place"),
+    [
+        ("succeed", "TaskRecords.bSuccessFired of task 50"),
+        ("skip-goal", "TrackedAgents.GoalIndex of agent 3"),
+        ("hurt", "Health.Current of entity 4"),
+    ],
+)
+def test_inspect_does_not_call_tasks_and_agents_entities(match, recordings, fault, place):
+    match(f"start step record {fault} unchanged", "Client")
+    shown = run("inspect", recordings / "Client.mbrec").out
+    for count in ("TaskRecords: 3 tasks", "TrackedAgents: 3 agents", "Health: 6 entities"):
+        assert f"{count} at the end" in shown
+    assert place in shown
+    assert place in run("inspect", recordings / "Client.mbrec", "--format", "html").out
 
 
 @pytest.mark.parametrize("flush", ["flush", ""])

@@ -1,8 +1,10 @@
 #include "MbsnapColumns.h"
 
 #include "MbsnapContainers.h"
+#include "UObject/EnumProperty.h"
 #include "UObject/PropertyOptional.h"
 #include "UObject/SoftObjectPtr.h"
+#include "UObject/StrProperty.h"
 
 namespace Mbsnap
 {
@@ -78,14 +80,19 @@ namespace Mbsnap
     template <typename FItemsAt>
     static FColumns ArrayColumns(FColumns Item, std::size_t Stride, std::size_t Size, FItemsAt ItemsAt)
     {
-        return ContainerColumns(std::move(Item), Size, [Stride, ItemsAt](const void* Container, const auto& Visit)
+        const auto CountAt = [ItemsAt](const void* Container)
+        {
+            return ItemsAt(Container).Count;
+        };
+        const auto ForEachItem = [Stride, ItemsAt](const void* Container, const auto& Visit)
         {
             const FItems Items = ItemsAt(Container);
             for (int32 Index = 0; Index < Items.Count; ++Index)
             {
                 Visit(Items.First + Index * Stride);
             }
-        });
+        };
+        return ContainerColumns(std::move(Item), Size, CountAt, ForEachItem);
     }
 
     // Prepare to describe the structs of one world, whose plain pointers are as InPointers says. Unless bRemembers,
@@ -285,7 +292,7 @@ namespace Mbsnap
             {
                 if (const FString& Text = *static_cast<const FString*>(Value); !Text.IsEmpty())
                 {
-                    Out += TCHAR_TO_UTF8(*Text);
+                    AppendString(Text, Out);
                 }
             };
         }

@@ -39,6 +39,12 @@ namespace Mbsnap
         std::size_t Offset = 0;
         uint8 Mask = 0xFF;  // the bits that a bool owns
         std::function<int32(const void*)> IdAt{};  // for a handle: what Read appends
+
+        // Return whether Read appends text, and not numbers.
+        bool IsText() const
+        {
+            return Shape == EShape::Text || Shape == EShape::Texts;
+        }
     };
 
     using FColumns = std::vector<FColumn>;

@@ -17,19 +17,25 @@ namespace Mbsnap
         }
     }
 
-    // Add what each of these Columns holds of the value at Address, in turn.
-    void FFlatValue::Add(const FColumns& Columns, const void* Address)
+    // Add the numbers of this ItemKind in Bytes to Numbers, as the bits of doubles.
+    static void AddNumbers(Kind ItemKind, const std::string& Bytes, std::vector<std::uint64_t>& Numbers)
     {
         // By Kind. A double cannot hold every 64-bit integer, so each of those becomes its low and its high half.
         static constexpr std::array AddersByKind{&AddAsDoubles<uint8>, &AddAsDoubles<int8>, &AddAsDoubles<uint8>,
             &AddAsDoubles<int16>, &AddAsDoubles<uint16>, &AddAsDoubles<int32>, &AddAsDoubles<uint32>,
             &AddAsDoubles<uint32>, &AddAsDoubles<uint32>, &AddAsDoubles<float>, &AddAsDoubles<double>};
+        AddersByKind[static_cast<std::size_t>(ItemKind)](Bytes, Numbers);
+    }
+
+    // Add what each of these Columns holds of the value at Address, in turn.
+    void FFlatValue::Add(const FColumns& Columns, const void* Address)
+    {
         std::string Bytes;
         for (const FColumn& Column : Columns)
         {
             Bytes.clear();
             Column.Read(static_cast<const uint8*>(Address) + Column.Offset, Bytes);
-            if (Column.Shape == EShape::Text || Column.Shape == EShape::Texts)
+            if (Column.IsText())
             {
                 // A zero byte must not stay, since it would end this whole text within a container.
                 std::replace(Bytes.begin(), Bytes.end(), '\0', '\t');
@@ -38,7 +44,7 @@ namespace Mbsnap
             }
             else
             {
-                AddersByKind[static_cast<std::size_t>(Column.ItemKind)](Bytes, Numbers);
+                AddNumbers(Column.ItemKind, Bytes, Numbers);
             }
         }
     }
@@ -54,26 +60,55 @@ namespace Mbsnap
         return Columns;
     }
 
-    // Sort the addresses of Items by all that their Columns hold. A key alone would not do, since two keys can be
-    // recorded alike, as handles of dead entities are.
+    // Return bytes that sort the Item by its first column, then by its second, and so on. Numbers is only working
+    // memory.
+    static std::string SortingBytes(const uint8* Item, const FColumns& Columns, std::vector<std::uint64_t>& Numbers)
+    {
+        std::string All;
+        std::string Bytes;
+        for (const FColumn& Column : Columns)
+        {
+            if (Column.IsText())
+            {
+                Column.Read(Item + Column.Offset, All);
+                All += '\0';
+                continue;
+            }
+            Bytes.clear();
+            Numbers.clear();
+            Column.Read(Item + Column.Offset, Bytes);
+            AddNumbers(Column.ItemKind, Bytes, Numbers);
+            for (const std::uint64_t Bits : Numbers)
+            {
+                for (int32 Shift = 56; Shift >= 0; Shift -= 8)  // the highest byte counts most
+                {
+                    All += static_cast<char>(Bits >> Shift);
+                }
+            }
+        }
+        return All;
+    }
+
+    // Sort the addresses of Items by all that their Columns hold. A map's key comes first, so that a value which
+    // differs between peers does not move the other items. A key alone would not do, since two keys can be recorded
+    // alike, as handles of dead entities are.
     void SortByContent(std::vector<const uint8*>& Items, const FColumns& Columns)
     {
         if (Items.size() < 2)
         {
             return;
         }
-        std::vector<std::tuple<std::string, std::vector<std::uint64_t>, const uint8*>> Sorted;
+        std::vector<std::pair<std::string, const uint8*>> Sorted;
         Sorted.reserve(Items.size());
+        std::vector<std::uint64_t> Numbers;
         for (const uint8* Item : Items)
         {
-            FFlatValue Flat;
-            Flat.Add(Columns, Item);
-            Sorted.emplace_back(std::move(Flat.Text), std::move(Flat.Numbers), Item);
+            Sorted.emplace_back(SortingBytes(Item, Columns, Numbers), Item);
         }
         std::sort(Sorted.begin(), Sorted.end());
         for (std::size_t Index = 0; Index < Items.size(); ++Index)
         {
-            Items[Index] = std::get<const uint8*>(Sorted[Index]);
+            Items[Index] = Sorted[Index].second;
         }
     }
 }

@@ -5,10 +5,10 @@
 
 namespace Mbsnap
 {
-    // All that some value holds, as numbers and text. It serves where columns of its own cannot be had, and to sort.
+    // All that some value holds, as numbers and text. It serves where columns of its own cannot be had.
     struct FFlatValue
     {
-        std::vector<std::uint64_t> Numbers;  // the bits of doubles, which sort even if they are NaN
+        std::vector<std::uint64_t> Numbers;  // the bits of doubles
         std::string Text;
 
         // Add what these Columns hold of the value at Address.
@@ -22,17 +22,14 @@ namespace Mbsnap
     void SortByContent(std::vector<const uint8*>& Items, const FColumns& Columns);
 
     // Return the columns of a container of Size bytes, given those of one Item. The count comes first, and then the
-    // item's plain numbers. ForEachItem takes the container's address and a function to call with that of each item.
-    template <typename FForEachItem>
-    FColumns ContainerColumns(FColumns Item, std::size_t Size, FForEachItem ForEachItem)
+    // item's plain numbers. CountAt takes the container's address. ForEachItem takes that too, and a function to call
+    // with the address of each item.
+    template <typename FCountAt, typename FForEachItem>
+    FColumns ContainerColumns(FColumns Item, std::size_t Size, FCountAt CountAt, FForEachItem ForEachItem)
     {
-        const auto ReadCount = [ForEachItem](const void* Container, std::string& Out)
+        const auto ReadCount = [CountAt](const void* Container, std::string& Out)
         {
-            int32 Count = 0;
-            ForEachItem(Container, [&Count](const uint8*)
-            {
-                ++Count;
-            });
+            const int32 Count = CountAt(Container);
             Append(Out, &Count);
         };
         FColumns Columns{{CountColumn, EShape::Numbers, Kind::Int32, ReadCount, Size}};
@@ -55,8 +52,8 @@ namespace Mbsnap
                     }
                 });
             };
-            const bool bIsText = Inner.Shape == EShape::Text || Inner.Shape == EShape::Texts;
-            Columns.push_back({Inner.Name, bIsText ? EShape::Texts : EShape::Numbers, Inner.ItemKind, ReadAll, Size});
+            const EShape Shape = Inner.IsText() ? EShape::Texts : EShape::Numbers;
+            Columns.push_back({Inner.Name, Shape, Inner.ItemKind, ReadAll, Size});
         }
         return Columns;
     }
@@ -68,7 +65,11 @@ namespace Mbsnap
     FColumns SortedColumns(const FPropertyType* Property, const FColumns& Item, FAddressOf AddressOf)
     {
         const auto ItemColumns = std::make_shared<const FColumns>(Item);
-        return ContainerColumns(Item, Property->GetElementSize(), [=](const void* Container, const auto& Visit)
+        const auto CountAt = [Property](const void* Container)
+        {
+            return FHelper(Property, Container).Num();
+        };
+        return ContainerColumns(Item, Property->GetElementSize(), CountAt, [=](const void* Container, const auto& Visit)
         {
             FHelper Helper(Property, Container);
             std::vector<const uint8*> Items;

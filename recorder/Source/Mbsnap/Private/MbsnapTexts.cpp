@@ -13,6 +13,19 @@ namespace Mbsnap
         return Utf8(UWorld::RemovePIEPrefix(Text).ToLower());
     }
 
+    // Append Text as UTF-8, without a play-in-editor prefix. Removing one makes copies, so first look whether it is
+    // there.
+    void AppendString(const FString& Text, std::string& Out)
+    {
+        const std::size_t Start = Out.size();
+        Out += TCHAR_TO_UTF8(*Text);
+        if (Out.find("UEDPIE_", Start) != std::string::npos)
+        {
+            Out.resize(Start);
+            Out += Utf8(UWorld::RemovePIEPrefix(Text));
+        }
+    }
+
     // Start with no texts. Unless bInRemembers, each is worked out again whenever it is asked for.
     FTexts::FTexts(bool bInRemembers)
         : bRemembers(bInRemembers)

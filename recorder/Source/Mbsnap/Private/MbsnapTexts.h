@@ -13,6 +13,10 @@ namespace Mbsnap
     // met it, and each editor world has its own prefix.
     std::string Folded(const FString& Text);
 
+    // Append Text in its own case, but without a play-in-editor prefix. A string may hold an actor's path, as a task's
+    // GoalActorPaths do.
+    void AppendString(const FString& Text, std::string& Out);
+
     // Appends such texts, and remembers them, since an army has few names and assets and repeats them in every tick.
     class FTexts
     {

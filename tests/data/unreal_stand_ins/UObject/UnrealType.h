@@ -68,12 +68,13 @@ struct FBoolProperty : FProperty
     uint8 Byte = 0, Mask = 0xFF;
 };
 
-struct FEnumProperty : FProperty
+// These two have headers of their own, which alone give them the engine's names.
+struct FEnumStandIn : FProperty
 {
     const FProperty* GetUnderlyingProperty() const { return Number; }
     const FProperty* Number;
 };
-struct FStrProperty : FProperty
+struct FStrStandIn : FProperty
 {
 };
 struct FNameProperty : FProperty
@@ -163,6 +164,7 @@ struct THelper
         std::size_t End, At = 0;
     };
     THelper(const T* Property, const void* Value) : Items(Property->Items(Value)) {}
+    int32 Num() const { return int32(Items.size()); }
     const uint8* GetElementPtr(FIterator It) { return Items.at(It.At); }
     const uint8* GetPairPtr(FIterator It) { return Items.at(It.At); }
     std::vector<const uint8*> Items;
@@ -251,7 +253,7 @@ FProperty* Make(TMap<K, V>*)
     return P;
 }
 inline FProperty* Make(bool*) { return new FBoolProperty; }
-inline FProperty* Make(FString*) { return new FStrProperty; }
+inline FProperty* Make(FString*) { return new FStrStandIn; }
 inline FProperty* Make(FName*) { return new FNameProperty; }
 inline FProperty* Make(UObject**) { return new FObjectProperty; }
 inline FProperty* Make(TWeakObjectPtr<UObject>*) { return new FWeakObjectProperty; }
@@ -274,7 +276,7 @@ FProperty* Make(T*)
 {
     if constexpr (std::is_enum_v<T>)
     {
-        auto* P = new FEnumProperty;
+        auto* P = new FEnumStandIn;
         P->Number = Describe<std::underlying_type_t<T>>();
         return P;
     }

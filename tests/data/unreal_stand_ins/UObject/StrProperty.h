@@ -1,0 +1,5 @@
+#pragma once
+
+#include "UObject/UnrealType.h"
+
+using FStrProperty = FStrStandIn;
