@@ -113,7 +113,7 @@ def flags_in(text):
 
 def test_every_option_in_the_manual_exists():
     helps = {one: flags_in(run(*one.split(), "--help").out) for one in ["", *EVERY_COMMAND]}
-    of_other_programs = {"--args", "--no-textconv", "--runs"}
+    of_other_programs = {"--args", "--first-seed", "--no-textconv", "--runs", "--seeds"}
     assert flags_in(MANUAL) - of_other_programs - set().union(*helps.values()) == set()
     lines = re.findall(rf"mbsnap ({'|'.join(EVERY_COMMAND)}) ([^`\n]*)", MANUAL.replace("\\\n", ""))
     assert [(command, rest) for command, rest in lines if flags_in(rest) - helps[command]] == []
