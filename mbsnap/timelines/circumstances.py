@@ -45,17 +45,7 @@ class Witness:
         if servers_resync and previous and previous.may_end_by_resync_to(servers_resync.frame):
             resyncs.append(servers_resync)
 
-        shown, left_out = [], 0
-        for notes in self._lone_notes:
-            count = bisect_right(notes, episode.first_frame, key=_FRAME)
-            first_late = max(count - _LATEST_NOTES, 0)
-            early = notes[: min(_EARLIEST_NOTES, first_late)]
-            shown += [*early, *notes[first_late:count]]
-            left_out += first_late - len(early)
-        # The last note before it heals may say why it did.
-        end = episode.first_frame if episode.healed_at is None else episode.healed_at
-        for notes in self._lone_notes:
-            shown += _within(notes, episode.first_frame + 1, end)[-1:]
+        shown, left_out = self._lone_notes_to_show(episode)
         return Circumstances(
             facts=self._unlike_facts,
             inputs=self._compared_inputs(start.client, start.server, resyncs, previous),
@@ -63,7 +53,7 @@ class Witness:
             is_in_a_restore=_repeats_an_earlier_end(start.client),
             last_resync=clients_resync or servers_resync,
             next_resync=_next_resync(start.client),
-            lone_notes=sorted(shown, key=_FRAME),
+            lone_notes=shown,
             more_lone_notes=left_out,
             shared_notes=[] if shown else self._shared_notes(episode.first_frame),
         )
@@ -133,6 +123,23 @@ class Witness:
         if our_first > their_first:
             servers = [note for note in servers if note.frame > our_first]
         return lone, servers
+
+    def _lone_notes_to_show(self, episode: Episode) -> tuple[list[Note], int]:
+        """Return a few notes that only one peer has before a desync, and how many are left out.
+
+        Each peer's earliest and latest are shown, so that one's many do not hide the other's few.
+        """
+        start = episode.first_frame
+        shown, left_out = [], 0
+        for notes in self._lone_notes:
+            count = bisect_right(notes, start, key=_FRAME)
+            first_late = max(count - _LATEST_NOTES, 0)
+            early = notes[: min(_EARLIEST_NOTES, first_late)]
+            shown += [*early, *notes[first_late:count]]
+            left_out += first_late - len(early)
+            if episode.healed_at is not None:  # the last note before it heals may say why it did
+                shown += _within(notes, start + 1, episode.healed_at)[-1:]
+        return sorted(shown, key=_FRAME), left_out
 
     def _shared_notes(self, bad_frame: int) -> list[Note]:
         """Return the last few notes that both peers have in `bad_frame`, or just before it."""
