@@ -139,8 +139,8 @@ class EpisodeEvidence:
     @property
     def joined_at(self) -> int | None:
         """Return the client's first frame if the server has earlier ones, as after a late join."""
-        first = min(self.match.frames[self.episode.client])
-        is_after_the_server = min(self.match.source) - self.match.shift < first
+        first = self.match.first_frames[self.episode.client]
+        is_after_the_server = self.match.first_frames[self.match.server] < first
         return first if is_after_the_server and first > LATEST_START else None
 
     @property

@@ -49,6 +49,9 @@ class Match:
                 raise error
         # By client: the first frame that it shares with the server, in the span or not.
         self.starts = {client: numbers[0] for client, numbers in ever_shared.items()}
+        # By peer: its own first frame, in the span or not.
+        self.first_frames = {client: numbers[0] for client, numbers in ours.items()}
+        self.first_frames[self.server] = theirs[0]
 
         ours = {client: within(numbers, span) for client, numbers in ours.items()}
         # Frames that only the shift has left without a partner must not count as missing.

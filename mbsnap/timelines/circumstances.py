@@ -30,6 +30,7 @@ class Witness:
         assert isinstance(ours, Recorded) and isinstance(theirs, Recorded)
         self._match, self._shift = match, match.shift
         self._ours, self._theirs = ours.recording, theirs.recording
+        self._first_frames = match.first_frames[client], match.first_frames[match.server]
         self._inputs = InputComparer(match.shift)
 
     def circumstances(self, episode: Episode, previous: Episode | None) -> Circumstances:
@@ -97,11 +98,6 @@ class Witness:
         """Return the recording that has commands, if the other has none."""
         with_inputs = [peer.file for peer in (self._ours, self._theirs) if peer.inputs]
         return with_inputs[0] if len(with_inputs) == 1 else None
-
-    @property
-    def _first_frames(self) -> tuple[int, int]:
-        """Return the first frame of the client's recording, and that of the server's."""
-        return self._ours.moments.run_ticks[0], self._theirs.moments.run_ticks[0] - self._shift
 
     @cached_property
     def _servers_notes(self) -> list[Note]:
