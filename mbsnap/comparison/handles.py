@@ -20,6 +20,7 @@ from mbsnap.values.word_search import encoded_words
 
 # The names of a handle's two members, in lower case: MassAPI's spelling, and the engine's.
 USUAL_NAMES = ("index", "serial"), ("index", "serialnumber")
+USUAL_MEMBERS = frozenset(name for names in USUAL_NAMES for name in names)
 _SPOILT = 0xFF  # a byte that no member's name has
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.divergence import record_depth
-from mbsnap.comparison.handles import USUAL_NAMES
+from mbsnap.comparison.handles import USUAL_MEMBERS
 from mbsnap.comparison.lists import KeyedLists
 from mbsnap.comparison.log import CLIENT, SERVER
 from mbsnap.comparison.packing import Leaves, loosened
@@ -17,7 +17,6 @@ from mbsnap.values.paths import Pattern
 from mbsnap.values.steps import id_routes
 from mbsnap.wording import plural
 
-_HANDLE_MEMBERS = {name for names in USUAL_NAMES for name in names}  # such as index and serial
 _FAR_BETTER = 4  # how many times fewer members must differ, for another id to be the better match
 
 
@@ -42,7 +41,7 @@ def local_handles(evidence: DiffEvidence) -> Iterator[Sign]:
     if comparer.handles or not (all_lists := _lists_of_records(evidence)):
         return
     last_names = {error.steps[-1].name for error in errors}
-    names = {name for name in last_names if fold(name) in _HANDLE_MEMBERS}
+    names = {name for name in last_names if fold(name) in USUAL_MEMBERS}
     if not names:
         return
     suspects = [error for error in errors if error.steps[-1].name in names]
@@ -208,7 +207,7 @@ def _without_ids(leaves: Leaves, id_name: str) -> Leaves:
     `leaves` has those values as (path, value) pairs. Handles are references to entities, which like
     ids follow the order of spawning. The rest can show that two ids belong to the same entity.
     """
-    endings = tuple(f".{name}" for name in (fold(id_name), *_HANDLE_MEMBERS))
+    endings = tuple(f".{name}" for name in (fold(id_name), *USUAL_MEMBERS))
     # Under --handle, a reference has already become text such as "entity 7".
     return frozenset(
         (place, value)

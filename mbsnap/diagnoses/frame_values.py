@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.handles import USUAL_NAMES
+from mbsnap.comparison.handles import USUAL_MEMBERS
 from mbsnap.comparison.log import SERVER
 from mbsnap.comparison.packing import Leaves, loosened
 from mbsnap.comparison.settings import Comparison
@@ -26,7 +26,6 @@ from mbsnap.values.spelling import resolve
 from mbsnap.values.steps import ENTITY_ID, Steps, item_steps, steps_by_name
 
 _AT_HAND = 256  # containers
-_HANDLE_MEMBERS = [name for names in USUAL_NAMES for name in names]  # such as index and serial
 
 
 class Held(NamedTuple):
@@ -217,7 +216,7 @@ def _without_own_id(leaves: Leaves, id_name: str, own_handle: str | None) -> Lea
     `leaves` has them as (path, value) pairs, and `id_name` is the member with the id. `own_handle`
     is the text that stands for its handle, if handles are known.
     """
-    endings = tuple(f".{name}" for name in (fold(id_name), *_HANDLE_MEMBERS))
+    endings = tuple(f".{name}" for name in (fold(id_name), *USUAL_MEMBERS))
     return loosened(
         frozenset(
             (place, value)

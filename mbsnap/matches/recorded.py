@@ -1,8 +1,6 @@
 """A peer's frames as a recording: sums for the whole match, and values for some frames."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from operator import attrgetter
 from typing import Self
 
 from mbsnap import shortcuts
@@ -21,7 +19,7 @@ from mbsnap.recordings.pairing import ColumnPairing
 from mbsnap.recordings.recording import RecordedMoment, Recording
 from mbsnap.recordings.type_names import with_names
 from mbsnap.results.base import DiffResult
-from mbsnap.results.circumstances import Note
+from mbsnap.results.circumstances import Note, notes_between
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff
@@ -127,8 +125,7 @@ class Recorded(FrameSource):
 
         Both ends are included. A resync counts as such a remark.
         """
-        notes, frame = self.recording.notes_and_resyncs, attrgetter("frame")
-        return notes[bisect_left(notes, first, key=frame) : bisect_right(notes, last, key=frame)]
+        return notes_between(self.recording.notes_and_resyncs, first, last)
 
     def missing_frames(self, peer: str, runs: list[list[int]]) -> Iterator[Finding]:
         """Yield a warning about the frames that this recording lacks for no known reason.

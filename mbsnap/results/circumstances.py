@@ -4,8 +4,10 @@ These are what a programmer asks about first. Were the builds the same? Did both
 commands? Had the client just been rebuilt from a snapshot?
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 
@@ -15,6 +17,12 @@ class Note(NamedTuple):
     file: str
     frame: int
     text: str
+
+
+def notes_between(notes: list[Note], first: int, last: int) -> list[Note]:
+    """Return those of some sorted `notes` that lie in the frames `first` to `last`."""
+    frame = attrgetter("frame")
+    return notes[bisect_left(notes, first, key=frame) : bisect_right(notes, last, key=frame)]
 
 
 class UnlikeFact(NamedTuple):

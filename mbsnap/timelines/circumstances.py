@@ -1,6 +1,6 @@
 """Finds what two recordings say around each desync: unlike facts, inputs and notes, and resyncs."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from functools import cached_property
 from math import inf
 from operator import attrgetter
@@ -9,7 +9,14 @@ from mbsnap.matches.match import Match
 from mbsnap.matches.recorded import Recorded
 from mbsnap.recordings.recording import RecordedMoment, Recording
 from mbsnap.recordings.restores import last_end_before, restore_shown_by
-from mbsnap.results.circumstances import Circumstances, ComparedInputs, Note, Resync, UnlikeFact
+from mbsnap.results.circumstances import (
+    Circumstances,
+    ComparedInputs,
+    Note,
+    Resync,
+    UnlikeFact,
+    notes_between,
+)
 from mbsnap.results.episodes import Episode
 from mbsnap.timelines.recorded_start import recorded_start
 from mbsnap.timelines.unlike_inputs import InputComparer
@@ -134,18 +141,24 @@ class Witness:
             shown += [*early, *notes[first_late:count]]
             left_out += first_late - len(early)
             if episode.healed_at is not None:  # the last note before it heals may say why it did
-                shown += _within(notes, start + 1, episode.healed_at)[-1:]
+                shown += notes_between(notes, start + 1, episode.healed_at)[-1:]
         return sorted(shown, key=_FRAME), left_out
 
     def _shared_notes(self, bad_frame: int) -> list[Note]:
         """Return the last few notes that both peers have in `bad_frame`, or just before it."""
         ours, theirs = (
-            _within(notes, bad_frame - _SHARED_WITHIN, bad_frame)
+            notes_between(notes, bad_frame - _SHARED_WITHIN, bad_frame)
             for notes in (self._ours.notes, self._servers_notes)
         )
         on_server = {(note.frame, note.text) for note in theirs}
         shared = [note for note in dict.fromkeys(ours) if (note.frame, note.text) in on_server]
         return shared[-_MOST_SHARED:]
+
+
+def _resyncs_before(point: RecordedMoment) -> int:
+    """Return how many times a game had called `Resync` by a point in its recording."""
+    serial = point.recording.moments.serial_of(point.moment)
+    return bisect_right(point.recording.resyncs, serial, key=attrgetter("next_serial"))
 
 
 def _last_resync(point: RecordedMoment, shift: int, is_client: bool) -> Resync | None:
@@ -154,9 +167,7 @@ def _last_resync(point: RecordedMoment, shift: int, is_client: bool) -> Resync |
     The game's ticks are `shift` higher than the frames of the result. `is_client` says whose the
     recording is.
     """
-    recording = point.recording
-    serial = recording.moments.serial_of(point.moment)
-    count = bisect_right(recording.resyncs, serial, key=attrgetter("next_serial"))
+    recording, count = point.recording, _resyncs_before(point)
     if not count:
         return None
     return Resync(recording.file, recording.resyncs[count - 1].tick - shift, is_client)
@@ -169,9 +180,7 @@ def _repeats_an_earlier_end(point: RecordedMoment) -> bool:
 
 def _next_resync(point: RecordedMoment) -> int | None:
     """Return the tick of the first `Resync` that a game called after a point in its recording."""
-    recording = point.recording
-    serial = recording.moments.serial_of(point.moment)
-    count = bisect_right(recording.resyncs, serial, key=attrgetter("next_serial"))
+    recording, count = point.recording, _resyncs_before(point)
     return recording.resyncs[count].tick if count < len(recording.resyncs) else None
 
 
@@ -188,8 +197,3 @@ def _lacked_by(notes: list[Note], others: list[Note], other: Recording, shift: i
         if (note.frame, note.text) not in known
         and not other.may_lack_events(note.frame + shift, note.frame + shift)
     ]
-
-
-def _within(notes: list[Note], first: int, last: int) -> list[Note]:
-    """Return those of some sorted `notes` that lie in the frames `first` to `last`."""
-    return notes[bisect_left(notes, first, key=_FRAME) : bisect_right(notes, last, key=_FRAME)]
